@@ -8,8 +8,9 @@
 
 // The inputs are the kernel's parameters, and then the constants that it reads.
 enum {
+    RANDOM_KEY_SLOTS = 2,
     MAX_INPUTS = MAX_PARAMETERS + MAX_CONSTANTS,
-    MAX_SLOTS = MAX_INPUTS * (2 * GPUC_MAX_RANK + 1) + GPUC_MAX_RANK,
+    MAX_SLOTS = (MAX_INPUTS + MAX_RESULTS) * (2 * GPUC_MAX_RANK + 1) + GPUC_MAX_RANK + RANDOM_KEY_SLOTS,
 };
 
 typedef enum input_kind {
@@ -20,21 +21,26 @@ typedef enum input_kind {
 
 typedef struct input_type {
     uint8_t kind, dtype, rank;
+    uint8_t is_image;
 } input_type;
 
 // Signatures are compared and hashed as bytes, so this has no padding, and what is unused is zero.
 typedef struct call_signature {
-    uint8_t passes_off; // as schedule_parse() gives it
+    uint32_t loop_limit; // 0 for none
+    uint8_t passes_off;  // as schedule_parse() gives it
     uint8_t checks;
     uint8_t result_type;
     uint8_t has_output, output_rank; // whether the host set the shape
     uint8_t input_count;
+    uint8_t unused[2];
+    input_type destinations[MAX_RESULTS]; // for each result, a tensor if the host chose its layout
     input_type inputs[MAX_INPUTS];
 } call_signature;
 
-// The slots hold each input in turn, and then the sizes of the output if the host set it. A number is one slot. A
-// tensor is its sizes, its strides and its offset, all i32. An axis of size 1 has the stride that it would have in
-// row-major order, and an empty tensor has strides and an offset of 0.
+// The slots hold each input in turn, the sizes of the output if the host set it, each destination, and lastly two u32s
+// of a key if the kernel draws random numbers. A number is one slot. A tensor is its sizes, its strides and its offset,
+// all i32. An axis of size 1 has the stride that it would have in row-major order, and an empty tensor has strides and
+// an offset of 0.
 static inline int input_slot_count(input_type input) {
     return input.kind == INPUT_TENSOR ? 2 * input.rank + 1 : input.kind == INPUT_NUMBER;
 }

@@ -53,7 +53,7 @@ bool compiler_can_build_native(void) {
 // ---- The prelude
 
 static void parse_prelude(compile_job *job, void *state) {
-    *(const module **)state = parse(job, embedded_prelude, true);
+    *(const module **)state = parse(job, embedded_prelude, -1);
 }
 
 static gpuc_status prepare_prelude(compiler *self) {
@@ -118,7 +118,7 @@ static void parse_source(compile_job *job, void *state) {
     parse_request *request = state;
     job->source = (source_text){copy_string(job, job->source.file), copy_string(job, job->source.text)};
     parsed_source *parsed = NEW(job, parsed_source);
-    parsed->user = parse(job, job->source.text, false);
+    parsed->user = parse(job, job->source.text, 1);
     parsed->kernel = pick_kernel(job, parsed->user, request->name);
     const checked_kernel *checked = check(
         job, &(check_request){.user = parsed->user, .prelude = request->owner->prelude, .kernel = parsed->kernel});
@@ -177,45 +177,15 @@ typedef struct call_request {
     gpuc_code **listing;
 } call_request;
 
-// The host's numbers are doubles only because it has no other kind, so an `auto` parameter takes one as a float.
-static gpuc_dtype argument_type(input_type input) {
-    return input.kind == INPUT_NUMBER && input.dtype == GPUC_F64 ? GPUC_F32 : dtypes[input.dtype].computed_as;
-}
-
-static constant_list typed_constants(compile_job *job, const parsed_source *source, const input_type *inputs) {
-    constant_list constants = {0};
-    for (int i = 0; i < source->constants.count; i++) {
-        constant_use use = source->constants.items[i];
-        if (inputs[i].kind == INPUT_MISSING) {
-            report_error(job, use.at, "the constant '%s' has not been set", use.name);
-            report_hint(job, "use gpuc_set_constant(kernel, \"%s\", value) or --const %s=VALUE", use.name, use.name);
-        }
-        use.type = (type){.element = dtypes[inputs[i].dtype].computed_as,
-                          .width = 1,
-                          .rank = inputs[i].rank,
-                          .is_adaptive = inputs[i].kind == INPUT_NUMBER && inputs[i].dtype == GPUC_F64};
-        PUSH(job, constants, use);
-    }
-    if (job->error_count > 0)
-        job_stop_with(job, GPUC_ERROR_INVALID_ARGUMENT);
-    return constants;
-}
-
 static const checked_kernel *check_for_call(compile_job *job, const call_request *request) {
     const parsed_source *source = request->source;
     const call_signature *signature = &request->call->signature;
-    int parameter_count = source->facts.parameter_count;
-    REQUIRE(job, signature->input_count == parameter_count + source->facts.constant_count);
-    gpuc_dtype arguments[MAX_PARAMETERS];
-    for (int i = 0; i < parameter_count; i++)
-        arguments[i] = argument_type(signature->inputs[i]);
-    const checked_kernel *checked =
-        check(job, &(check_request){.user = source->user,
-                                    .prelude = request->owner->prelude,
-                                    .kernel = source->kernel,
-                                    .arguments = arguments,
-                                    .constants = typed_constants(job, source, signature->inputs + parameter_count),
-                                    .result_type = signature->result_type});
+    REQUIRE(job, signature->input_count == source->facts.parameter_count + source->facts.constant_count);
+    const checked_kernel *checked = check(job, &(check_request){.user = source->user,
+                                                                .prelude = request->owner->prelude,
+                                                                .kernel = source->kernel,
+                                                                .signature = signature,
+                                                                .constants = source->constants});
     job_stop_on_errors(job);
     REQUIRE(job, checked->constants.count == source->constants.count);
     return checked;

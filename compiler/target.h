@@ -35,6 +35,7 @@ typedef struct target {
     uint32_t push_bytes;    // push constants
     uint32_t max_bindings;  // storage buffers bound to one launch
     uint32_t binding_bytes; // the range of one binding
+    uint32_t subgroup_size; // threads that can exchange values directly, a power of two up to 32; 0 if none can
     uint32_t loop_budget;   // loop steps after which the driver silently stops a thread's loops; 0 if it never does
 
     // Tuning, which steers the scheduler.

@@ -7,6 +7,8 @@ enum {
     MAX_ERRORS = 20,
     MAX_PARAMETERS = 64,
     MAX_CONSTANTS = 64,
+    MAX_RESULTS = 16,       // of one call: the kernel's own, and those of its map
+    MAX_PRINTED_WORDS = 64, // in one print; a 64-bit number takes two
 
     // The parser, the checker and lowering all recurse, so these two bound their use of the stack.
     MAX_NESTING = 256,     // statements and brackets inside one another

@@ -120,6 +120,15 @@ typedef struct gpuc_stats {
 // The context's counters as of this call.
 GPUC_API const gpuc_stats *gpuc_get_stats(gpuc_context *context);
 
+// Restarts the numbers that kernels draw with random() and Math.random(). A seed gives the same on every device. A new
+// context has a seed of its own.
+GPUC_API gpuc_status gpuc_set_random_seed(gpuc_context *context, uint64_t seed);
+GPUC_API uint64_t gpuc_get_random_seed(const gpuc_context *context);
+
+// Receives what kernels print, at the next read or wait. It must not use the context. NULL prints on standard output.
+typedef void gpuc_print_handler(const char *text, void *state);
+GPUC_API gpuc_status gpuc_set_print_handler(gpuc_context *context, gpuc_print_handler *handler, void *state);
+
 // ---- Tensors --------------------------------------------------------------------------------------------------------
 
 typedef enum gpuc_dtype {
@@ -174,6 +183,14 @@ GPUC_API bool gpuc_is_contiguous(const gpuc_tensor *tensor);
 // NumPy's .npy format. A save that fails leaves any old file intact.
 GPUC_API gpuc_tensor *gpuc_load_npy(gpuc_context *context, const char *path);
 GPUC_API gpuc_status gpuc_save_npy(gpuc_tensor *tensor, const char *path);
+
+// An image is a tensor [H, W, C] or [N, H, W, C], top row first, with a mark on it. C is 1 for grey, 2 for grey and
+// alpha, 3 for RGB or 4 for RGBA. A kernel in the GPU.js form sees one as rows of pixels, bottom row first; to all else
+// it is a plain tensor. gpuc_as_image() gives a marked view. Files are PNG or JPEG going in, as u8, and PNG going out.
+GPUC_API gpuc_tensor *gpuc_as_image(gpuc_tensor *tensor);
+GPUC_API bool gpuc_is_image(const gpuc_tensor *tensor);
+GPUC_API gpuc_tensor *gpuc_load_image(gpuc_context *context, const char *path);
+GPUC_API gpuc_status gpuc_save_png(gpuc_tensor *tensor, const char *path);
 
 // An optional operand that is absent, such as a bias. NULL cannot say that, because NULL is a failure.
 GPUC_API gpuc_tensor *gpuc_none(void);
@@ -232,10 +249,18 @@ GPUC_API gpuc_value gpuc_named_value(const char *name, gpuc_value value);
 
 // ---- Kernels --------------------------------------------------------------------------------------------------------
 
+// Adds helpers, in either form of the language, for the kernels that are created afterwards. `file` is what messages
+// call the source, and may be NULL. Native functions are pure GLSL, and run only on Vulkan.
+GPUC_API gpuc_status gpuc_add_functions(gpuc_context *context, const char *source, const char *file);
+GPUC_API gpuc_status gpuc_add_native_functions(gpuc_context *context, const char *glsl, const char *file);
+
 typedef struct gpuc_kernel_options {
     size_t size;
-    const char *name; // which function is the kernel; by default the last
-    const char *file; // what messages call the source
+    const char *name;             // which function is the kernel; by default the last
+    const char *file;             // what messages call the source
+    const char *functions;        // helpers for this kernel alone
+    const char *native_functions; // likewise, in GLSL
+    const char *map;              // helpers whose values are outputs too, as in "add,product=multiply"
 } gpuc_kernel_options;
 
 // Parses and checks a source, and reports all of its errors at once. Code is generated at the first call.
@@ -249,6 +274,11 @@ GPUC_API const char *gpuc_kernel_name(const gpuc_kernel *kernel);
 GPUC_API int gpuc_parameter_count(const gpuc_kernel *kernel);
 GPUC_API const char *gpuc_parameter_name(const gpuc_kernel *kernel, int index);
 GPUC_API gpuc_dtype gpuc_parameter_dtype(const gpuc_kernel *kernel, int index); // GPUC_DTYPE_AUTO for `auto`
+GPUC_API bool gpuc_parameter_is_out(const gpuc_kernel *kernel, int index);
+
+// The names that gpuc_named_output() takes: "result" and then those of the map, or a void kernel's `out` parameters.
+GPUC_API int gpuc_output_count(const gpuc_kernel *kernel);
+GPUC_API const char *gpuc_output_name(const gpuc_kernel *kernel, int index);
 
 // The source's warnings, or "". Some depend on a call's types, so ask after a call. Valid until the next call.
 GPUC_API const char *gpuc_kernel_warnings(const gpuc_kernel *kernel);
@@ -262,6 +292,12 @@ GPUC_API gpuc_status gpuc_set_shape(gpuc_kernel *kernel, gpuc_shape shape);
 // With checks on, an index out of range is a fault instead of a read of 0.
 GPUC_API gpuc_status gpuc_set_checks(gpuc_kernel *kernel, bool on);
 
+// The element type of the result. GPUC_DTYPE_AUTO leaves it to the kernel.
+GPUC_API gpuc_status gpuc_set_result_type(gpuc_kernel *kernel, gpuc_dtype dtype);
+
+// A loop that would make more than this many trips is a fault. 0, the default, means no limit.
+GPUC_API gpuc_status gpuc_set_loop_limit(gpuc_kernel *kernel, int64_t trips);
+
 // "auto", "none", or passes to switch off, as in "no-tile,no-split".
 GPUC_API gpuc_status gpuc_set_schedule(gpuc_kernel *kernel, const char *schedule);
 
@@ -272,12 +308,17 @@ typedef struct gpuc_call_options {
     gpuc_dtype result_type;
     const gpuc_value *constants; // each with its name
     size_t constant_count;
+    const gpuc_value *destinations; // existing tensors to write outputs into, by name or in order
+    size_t destination_count;
 } gpuc_call_options;
 
 // Queues a call and returns its result, which stays on the device. Named arguments go to their parameters, and the
 // others fill the rest in order. `options` may be NULL. gpuc_call(kernel, ...) is a macro over this.
 GPUC_API gpuc_tensor *gpuc_invoke(gpuc_kernel *kernel, const gpuc_value *arguments, size_t count,
                                   const gpuc_call_options *options);
+
+// A new handle on one of the outputs of the call that returned `result`.
+GPUC_API gpuc_tensor *gpuc_named_output(gpuc_tensor *result, const char *name);
 
 typedef enum gpuc_code_format {
     GPUC_CODE_IR = 1, // the scheduled plan

@@ -119,7 +119,7 @@ static input_type add_tensor(bound_call *bound, const gpuc_tensor *tensor) {
     add_slots(bound, layout->shape.sizes, layout->shape.rank);
     add_slots(bound, layout->strides, layout->shape.rank);
     add_slots(bound, &layout->offset, 1);
-    return (input_type){INPUT_TENSOR, (uint8_t)tensor->dtype, (uint8_t)layout->shape.rank};
+    return (input_type){.kind = INPUT_TENSOR, .dtype = (uint8_t)tensor->dtype, .rank = (uint8_t)layout->shape.rank};
 }
 
 static input_type add_value(bound_call *bound, const gpuc_value *value) {
@@ -137,7 +137,7 @@ static input_type add_value(bound_call *bound, const gpuc_value *value) {
     case GPUC_VALUE_BOOL:
         return add_number(bound, GPUC_BOOL, (scalar){.integer = value->as.boolean});
     }
-    return (input_type){INPUT_MISSING, 0, 0};
+    return (input_type){.kind = INPUT_MISSING};
 }
 
 static gpuc_status describe_call(const gpuc_kernel *kernel, const gpuc_value *const *inputs,

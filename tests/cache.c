@@ -81,8 +81,9 @@ TEST_ONCE(an_entry_serves_only_its_own_source_and_settings) {
     CHECK(compiles_to_scale_by(context, 4) == 1);
     CHECK(compiles_to_scale_by(context, 3) == 0);
     const char *source = "float f(auto n) { return n / 2; }\nfloat g(auto n) { return n / 4; }";
-    const gpuc_kernel_options choices[] = {
-        {sizeof *choices, "f", "one.gpuc"}, {sizeof *choices, "g", "one.gpuc"}, {sizeof *choices, "g", "two.gpuc"}};
+    const gpuc_kernel_options choices[] = {{sizeof *choices, .name = "f", .file = "one.gpuc"},
+                                           {sizeof *choices, .name = "g", .file = "one.gpuc"},
+                                           {sizeof *choices, .name = "g", .file = "two.gpuc"}};
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         gpuc_kernel *kernel = gpuc_create_kernel_with(context, source, &choices[i]);
         CHECK_VALUES(gpuc_call(kernel, 8), i == 0 ? 4 : 2);

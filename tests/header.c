@@ -16,8 +16,8 @@ static const char sanitizers[] = "";
     _Static_assert(offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type), #type " must end with " #field)
 
 ENDS_WITH(gpuc_context_options, cache_dir);
-ENDS_WITH(gpuc_kernel_options, file);
-ENDS_WITH(gpuc_call_options, constant_count);
+ENDS_WITH(gpuc_kernel_options, map);
+ENDS_WITH(gpuc_call_options, destination_count);
 ENDS_WITH(gpuc_reduce_options, dtype);
 ENDS_WITH(gpuc_conv_options, pad);
 ENDS_WITH(gpuc_pool_options, pad);

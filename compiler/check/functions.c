@@ -213,13 +213,38 @@ void prepare_rounding(checker *self, gpuc_dtype element) {
     *(element == GPUC_F16 ? &self->result->round_to_half : &self->result->round_to_bfloat16) = made;
 }
 
-// Checks a function as though the host called it, with these element types for its `auto` parameters.
-static instance *check_as_kernel(checker *self, const function *source, const gpuc_dtype *arguments) {
+// The host's numbers are doubles only because it has no other kind, so an `auto` parameter takes one as a float.
+static gpuc_dtype argument_type(input_type input) {
+    return input.kind == INPUT_NUMBER && input.dtype == GPUC_F64 ? GPUC_F32 : dtypes[input.dtype].computed_as;
+}
+
+static void type_constants(checker *self) {
+    constant_list used = self->request->constants;
+    const input_type *inputs = self->request->signature->inputs + self->request->signature->input_count - used.count;
+    for (int i = 0; i < used.count; i++) {
+        constant_use use = used.items[i];
+        if (inputs[i].kind == INPUT_MISSING) {
+            report_error(self->job, use.at, "the constant '%s' has not been set", use.name);
+            report_hint(self->job, "use gpuc_set_constant(kernel, \"%s\", value) or --const %s=VALUE", use.name,
+                        use.name);
+        }
+        use.type = (type){.element = dtypes[inputs[i].dtype].computed_as,
+                          .width = 1,
+                          .rank = inputs[i].rank,
+                          .is_adaptive = inputs[i].kind == INPUT_NUMBER && inputs[i].dtype == GPUC_F64};
+        PUSH(self->job, self->result->constants, use);
+    }
+    if (self->job->error_count > 0)
+        job_stop_with(self->job, GPUC_ERROR_INVALID_ARGUMENT);
+}
+
+// Checks a function as though the host called it, with these arguments for its `auto` parameters.
+static instance *check_as_kernel(checker *self, const function *source, const input_type *arguments) {
     type *types = NEW_ARRAY(self->job, type, source->parameters.count);
     for (int i = 0; i < source->parameters.count; i++) {
         const declaration *parameter = source->parameters.items[i];
         gpuc_dtype element = parameter->type.element ? parameter->type.element
-                             : arguments             ? arguments[i]
+                             : arguments             ? argument_type(arguments[i])
                                                      : GPUC_DTYPE_AUTO;
         if (element) {
             types[i] = number_type(element, parameter->type.width);
@@ -246,15 +271,17 @@ static void check_the_rest(checker *self) {
 
 checked_kernel *check(compile_job *job, const check_request *request) {
     checker self = {.job = job, .request = request, .result = NEW(job, checked_kernel)};
-    self.result->constants = request->constants;
-    self.result->kernel = check_as_kernel(&self, request->kernel, request->arguments);
+    if (request->signature)
+        type_constants(&self);
+    self.result->kernel =
+        check_as_kernel(&self, request->kernel, request->signature ? request->signature->inputs : NULL);
     if (request->kernel->result.is_void) {
         report_error(job, request->kernel->at, "the kernel %s() is void, and must return a value",
                      request->kernel->name);
         report_hint(job, "a kernel says what one output element is: return that element");
     }
-    if (request->arguments)
-        prepare_rounding(&self, request->result_type);
+    if (request->signature)
+        prepare_rounding(&self, request->signature->result_type);
     else
         check_the_rest(&self);
     return self.result;

@@ -3,6 +3,7 @@
 #ifndef COMPILER_CHECK_TREE_H
 #define COMPILER_CHECK_TREE_H
 
+#include "compiler/call.h"
 #include "compiler/ir/ops.h"
 #include "compiler/syntax/ast.h"
 
@@ -33,7 +34,7 @@ struct variable {
     position at;
     type type;
     int index; // among its function's variables, or among the globals
-    bool is_global, is_const, is_parameter;
+    bool is_global, is_const, is_parameter, is_out;
     gpuc_dtype declared; // what a parameter is converted to on the way in, which may be a type for storage
     bool has_leading_axes;
     LIST(dimension) dimensions;
@@ -131,24 +132,33 @@ typedef struct constant_use {
 
 typedef LIST(constant_use) constant_list;
 
+// A helper whose last value in each thread is a result too.
+typedef struct mapped_result {
+    const char *name;
+    const function *helper;
+} mapped_result;
+
+typedef LIST(mapped_result) kernel_map;
+
 typedef struct checked_kernel {
     instance *kernel;
     LIST(step *) globals; // those that are used, each after those that it uses
     int global_variable_count;
     constant_list constants;
     position reads_thread_at; // line 0 if the kernel never does
+    bool draws_random;
     instance *round_to_half, *round_to_bfloat16;
 } checked_kernel;
 
 typedef struct check_request {
     const module *user, *prelude;
     const function *kernel;
+    kernel_map map;
 
-    // For a call: the element type of each argument, and the kernel's constants with their types. Without these, the
-    // whole source is checked as far as it can be, and the constants that the kernel uses are collected.
-    const gpuc_dtype *arguments;
+    // For a call: its signature, and the constants that a check without one collected. That check covers the whole
+    // source, as far as it can.
+    const call_signature *signature;
     constant_list constants;
-    gpuc_dtype result_type; // if the call asks for one
 } check_request;
 
 // Reports errors and carries on; the tree is fit to lower only if there were none, and only if it is for a call.

@@ -39,8 +39,8 @@ static void find_needed_values(plan_writer *self) {
     ir_program *program = self->program;
     self->is_needed = NEW_ARRAY(program->job, bool, program->host_count);
     need(self, program->guards);
-    need(self, program->result->sizes);
-    need(self, program->result->strides);
+    need(self, program->results.items[0]->sizes);
+    need(self, program->results.items[0]->strides);
     need(self, self->buffer_bytes);
     for (int i = 0; i < program->launches.count; i++) {
         need(self, self->launches[i].grid->operands);
@@ -126,9 +126,9 @@ static void write_arithmetic(plan_writer *self) {
 }
 
 static void write_result(plan_writer *self) {
-    const ir_array *result = self->program->result;
+    const ir_array *result = self->program->results.items[0];
     write_word(self, result->dtype);
-    write_word(self, self->program->thread_rank);
+    write_word(self, self->program->threads.count);
     write_word(self, result->sizes.count);
     for (int axis = 0; axis < result->sizes.count; axis++) {
         write_value(self, result->sizes.items[axis]);

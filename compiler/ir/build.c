@@ -96,7 +96,7 @@ static void make_room(ir_program *program) {
 
 // A value leaves every loop that it can. It stays inside a branch unless that is on the way out of a loop.
 static ir_region *home_for(ir_program *program, const ir_node *node) {
-    int depth = node->op == IR_LOAD ? 1 : 0;
+    int depth = node->op == IR_LOAD || node->op == IR_NATIVE ? 1 : 0;
     for (int i = 0; i < node->operands.count; i++)
         if (ir_operand(node, i)->region->depth > depth)
             depth = ir_operand(node, i)->region->depth;
@@ -318,7 +318,7 @@ ir_node *ir_load(ir_program *program, ir_array *array, gpuc_dtype type, ir_node 
     if (known)
         return ir_constant(program, type, *known);
     ir_list operands = access_operands(program, guard, indexes, NULL);
-    if (array->kind == ARRAY_LOCAL || array->kind == ARRAY_SHARED)
+    if (ir_array_changes(array))
         return append_in_order(program, IR_READ, type, operands, array);
     return share(program, (ir_node){.op = IR_LOAD, .type = type, .operands = operands, .array = array});
 }
@@ -342,6 +342,30 @@ void ir_fault(ir_program *program, int site, ir_node *failed, ir_node *thread, i
     ir_node *operands[] = {failed, thread, index, size};
     if (!ir_is(failed, false))
         append_in_order(program, IR_FAULT, GPUC_DTYPE_AUTO, (ir_list){operands, 4, 4}, NULL)->number = site;
+}
+
+ir_node *ir_atomic(ir_program *program, ir_array *array, ir_op op, ir_node *guard, ir_list indexes, ir_node *value,
+                   ir_node *old) {
+    if (ir_is(guard, false))
+        return ir_number(program, value->type, 0);
+    ir_list operands = ir_join(program, access_operands(program, guard, indexes, value), ir_list_of(program, old));
+    ir_node *atomic = append_in_order(program, IR_ATOMIC, value->type, operands, array);
+    atomic->number = (int)op;
+    return atomic;
+}
+
+void ir_print_words(ir_program *program, int site, ir_list thread_and_words) {
+    append_in_order(program, IR_PRINT, GPUC_DTYPE_AUTO, thread_and_words, NULL)->number = site;
+}
+
+ir_node *ir_call_native(ir_program *program, int number, gpuc_dtype type, ir_list numbers) {
+    return share(program, (ir_node){.op = IR_NATIVE, .type = type, .number = number, .operands = numbers});
+}
+
+ir_node *ir_across_subgroup(ir_program *program, ir_op op, ir_op combines, ir_list operands) {
+    ir_node *node = append_in_order(program, op, operands.items[0]->type, operands, NULL);
+    node->number = (int)combines;
+    return node;
 }
 
 ir_node *ir_proof(ir_program *program) {

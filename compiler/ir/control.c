@@ -56,6 +56,13 @@ void ir_open_else(ir_program *program, ir_node *branch) {
     branch->control->otherwise = open_region(program, branch);
 }
 
+void ir_switch_side(ir_program *program, ir_node *branch) {
+    ir_region *other = program->current == ir_body(branch) ? branch->control->otherwise : ir_body(branch);
+    program->current->is_open = false;
+    program->current = other;
+    other->is_open = true;
+}
+
 static bool is_cheap(const ir_node *branch) {
     int cost = 0;
     IR_WALK (node, branch) {

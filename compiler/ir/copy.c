@@ -76,6 +76,7 @@ static ir_list copy_loop(ir_copier *copier, const ir_node *node) {
     ir_node *loop = node->op == IR_FOR
                         ? ir_open_for(program, bounds[FOR_START], bounds[FOR_END], bounds[FOR_STEP], initials)
                         : ir_open_while(program, initials);
+    loop->control->is_limited = node->control->is_limited;
     if (node->control->expected_trips)
         loop->control->expected_trips = ir_copy_of(copier, node->control->expected_trips);
     ir_list carried = ir_new_list(program, initials.count);
@@ -99,6 +100,10 @@ void ir_copy_access(ir_copier *copier, const ir_node *access, ir_node *guard, ir
     ir_node *last = ir_operand(access, access->operands.count - 1);
     if (access->op == IR_STORE)
         ir_store(copier->program, access->array, guard, indexes, ir_copy_of(copier, last));
+    else if (access->op == IR_ATOMIC)
+        ir_map(copier, access,
+               ir_atomic(copier->program, access->array, (ir_op)access->number, guard, indexes,
+                         ir_copy_of(copier, ir_operand(access, access->operands.count - 2)), ir_copy_of(copier, last)));
     else if (access->op == IR_PREFETCH)
         ir_prefetch(copier->program, access->array, indexes, ir_copy_of(copier, last));
     else
@@ -126,6 +131,16 @@ static void copy_simple(ir_copier *copier, const ir_node *node) {
         ir_map(copier, node, ir_compute(copier->program, node->op, node->type, operands[0], operands[1], operands[2]));
 }
 
+static void copy_numbered(ir_copier *copier, const ir_node *node) {
+    ir_list operands = ir_copies_of(copier, node->operands);
+    if (node->op == IR_PRINT)
+        ir_print_words(copier->program, node->number, operands);
+    else if (node->op == IR_NATIVE)
+        ir_map(copier, node, ir_call_native(copier->program, node->number, node->type, operands));
+    else
+        ir_map(copier, node, ir_across_subgroup(copier->program, node->op, (ir_op)node->number, operands));
+}
+
 void ir_copy_as_is(ir_copier *copier, ir_node *node) {
     copier->program->at = node->at;
     if (node->op == IR_IF)
@@ -137,6 +152,8 @@ void ir_copy_as_is(ir_copier *copier, ir_node *node) {
     else if (node->array)
         ir_copy_access(copier, node, ir_copy_of(copier, ir_operand(node, 0)),
                        ir_copies_of(copier, ir_access_indexes(node)));
+    else if (node->op == IR_PRINT || node->op == IR_NATIVE || ir_is_subgroup_op(node->op))
+        copy_numbered(copier, node);
     else
         copy_simple(copier, node);
 }

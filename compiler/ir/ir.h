@@ -20,6 +20,7 @@ typedef LIST(ir_node *) ir_list;
 typedef enum ir_array_kind {
     ARRAY_INPUT,     // a tensor of the call
     ARRAY_RESULT,    // only stored to
+    ARRAY_OUT,       // a tensor of the call that a void kernel reads and changes
     ARRAY_TEMPORARY, // stored by one launch and loaded by later ones
     ARRAY_TABLE,     // constants
     ARRAY_LOCAL,     // one thread's scratch
@@ -34,7 +35,8 @@ typedef struct ir_array {
     gpuc_dtype dtype;
     ir_list sizes, strides;
     ir_node *offset;
-    int input;              // which of the call's inputs it is
+    int input;              // which of the call's inputs or results it is
+    bool is_image;          // of a result
     const scalar *contents; // of a table
 } ir_array;
 
@@ -57,13 +59,23 @@ typedef struct ir_region {
 // The operands, and the meaning, of the nodes that do more than compute:
 //
 //   load      guard, indexes...              The element, or 0 unless the guard holds. The array never changes.
-//   read      guard, indexes...              The same from scratch memory, in order with stores and barriers.
+//   read      guard, indexes...              The same from memory that changes, in order with stores and barriers.
 //   store     guard, indexes..., value
+//   atomic    guard, indexes..., value, old  Combines the element with the value by the operation `number`, and gives
+//                                            what it held, or 0 unless the guard holds. IR_SELECT replaces it, and
+//                                            IR_EQ does so if its bits are those of `old`, which the others ignore.
 //   prefetch  guard, indexes..., distance    A hint about the element that far on, which may be outside the array.
 //   fault     failed, thread, index, size    Reports its site if `failed` holds.
+//   print     thread, words...               Reports its site with these uints, as compiler/print_format.h says.
+//   native    numbers...                     Component `number % 4` of what the native function `number / 4` gives.
+//   barrier                                  Waits for the workgroup, whose stores it then sees. All must arrive.
 //   proof                                    True. What uses it stays in the branch whose condition it stands for.
 //   exchange  value, distance                That of lane (own ^ distance), where lanes run in step.
 //   first     value                          Likewise, that of lane 0.
+//   reduce    value, width                   The operation `number` over a subgroup: `width` neighbouring threads,
+//                                            which is a constant power of two. The whole workgroup must arrive.
+//   scan      value, width                   Likewise, over the subgroup's threads up to and including this one.
+//   shuffle   value, lane, width             Likewise, the value of the subgroup's thread `lane`, which is in range.
 //   if        condition                      The results are what the branch that is taken yields.
 //   for       start, end, step, initials...  for (index = start; index < end; index += step) carried = yields
 //   while     initials...                    while (carried[0]) carried = yields
@@ -91,6 +103,7 @@ typedef struct ir_control {
     ir_tag tag;
     ir_node *expected_trips; // a host estimate, from the pass that made the loop; or NULL
     int node_count;          // of a finished launch
+    bool is_limited;         // a loop of the user's, in a call that has a loop limit
 } ir_control;
 
 struct ir_node {
@@ -117,10 +130,20 @@ struct ir_node {
 
 // Where a fault can arise, and what to call it.
 typedef struct ir_site {
-    gpuc_status status;
+    gpuc_status status; // GPUC_OK for a print
     position at;
-    const char *subject; // the array that was indexed, or the assertion's message
+    const char *subject; // the array that was indexed, the assertion's message, or the print's format
 } ir_site;
+
+// A user's function in GLSL. A call's operands are the components of its arguments, in order.
+typedef struct ir_native {
+    const char *name;
+    const char *glsl; // the whole source that defines it, which other natives may share
+    position at;      // where that source begins
+    int parameter_count;
+    const int *widths; // of each parameter
+    int result_width;
+} ir_native;
 
 typedef struct ir_program {
     compile_job *job;
@@ -135,8 +158,10 @@ typedef struct ir_program {
     ir_list launches;
     LIST(ir_array *) arrays;
     LIST(ir_site) sites;
-    ir_array *result;
-    int thread_rank; // the result's axes, less any that a returned vector adds
+    LIST(ir_native) natives;
+    LIST(ir_array *) results; // none for a void kernel. An unscheduled launch yields the elements of each in turn.
+    ir_list threads;          // the extents of the output, less any axes that a returned array adds
+    bool is_authored;         // the kernel chose its own workgroups, so it is lowered straight to the scheduled level
     bool has_addresses;
 
     // The builder.
@@ -190,6 +215,11 @@ static inline ir_node *ir_yield(const ir_node *node, int which) {
 // Whether it is this integer or bool constant.
 static inline bool ir_is(const ir_node *node, int64_t integer) {
     return node->op == IR_CONSTANT && !dtype_is_float(node->type) && node->value.integer == integer;
+}
+
+// Whether its elements may change while a launch reads them.
+static inline bool ir_array_changes(const ir_array *array) {
+    return array->kind == ARRAY_LOCAL || array->kind == ARRAY_SHARED || array->kind == ARRAY_OUT;
 }
 
 ir_list ir_initials(const ir_node *loop);
@@ -252,6 +282,11 @@ ir_node *ir_load(ir_program *program, ir_array *array, gpuc_dtype type, ir_node 
 void ir_store(ir_program *program, ir_array *array, ir_node *guard, ir_list indexes, ir_node *value);
 void ir_prefetch(ir_program *program, ir_array *array, ir_list indexes, ir_node *distance);
 void ir_fault(ir_program *program, int site, ir_node *failed, ir_node *thread, ir_node *index, ir_node *size);
+ir_node *ir_atomic(ir_program *program, ir_array *array, ir_op op, ir_node *guard, ir_list indexes, ir_node *value,
+                   ir_node *old);
+void ir_print_words(ir_program *program, int site, ir_list thread_and_words);
+ir_node *ir_call_native(ir_program *program, int number, gpuc_dtype type, ir_list numbers);
+ir_node *ir_across_subgroup(ir_program *program, ir_op op, ir_op combines, ir_list operands); // reduce, scan or shuffle
 ir_node *ir_proof(ir_program *program);
 void ir_barrier(ir_program *program);
 ir_node *ir_across_lanes(ir_program *program, ir_op op, ir_node *value, ir_node *distance); // exchange or first
@@ -263,6 +298,7 @@ int ir_new_site(ir_program *program, gpuc_status status, position at, const char
 
 ir_node *ir_open_if(ir_program *program, ir_node *condition);
 void ir_open_else(ir_program *program, ir_node *branch);
+void ir_switch_side(ir_program *program, ir_node *branch); // once both sides exist, to add to the other
 ir_list ir_close_if(ir_program *program, ir_node *branch, ir_list then_yields, ir_list else_yields);
 
 ir_node *ir_open_for(ir_program *program, ir_node *start, ir_node *end, ir_node *step, ir_list initials);

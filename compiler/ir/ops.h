@@ -77,11 +77,17 @@ typedef enum ir_flag {
     OP(LOAD,      "load",     -1, TAKES_OTHER,    PURE,            NULL,                NULL,                  NULL)   \
     OP(READ,      "read",     -1, TAKES_OTHER,    0,               NULL,                NULL,                  NULL)   \
     OP(STORE,     "store",    -1, TAKES_OTHER,    EFFECT,          NULL,                NULL,                  NULL)   \
+    OP(ATOMIC,    "atomic",   -1, TAKES_OTHER,    EFFECT,          NULL,                NULL,                  NULL)   \
     OP(PREFETCH,  "prefetch", -1, TAKES_OTHER,    EFFECT,          NULL,                NULL,                  NULL)   \
     OP(FAULT,     "fault",     4, TAKES_OTHER,    EFFECT,          NULL,                NULL,                  NULL)   \
+    OP(PRINT,     "print",    -1, TAKES_OTHER,    EFFECT,          NULL,                NULL,                  NULL)   \
+    OP(NATIVE,    "native",   -1, TAKES_OTHER,    PURE,            NULL,                NULL,                  NULL)   \
     OP(BARRIER,   "barrier",   0, TAKES_OTHER,    EFFECT,          NULL,                NULL,                  NULL)   \
     OP(EXCHANGE,  "exchange",  2, TAKES_OTHER,    0,               NULL,                NULL,                  NULL)   \
     OP(FIRST_LANE, "first",    1, TAKES_OTHER,    0,               NULL,                NULL,                  NULL)   \
+    OP(REDUCE,    "reduce",    2, TAKES_OTHER,    0,               NULL,                NULL,                  NULL)   \
+    OP(SCAN,      "scan",      2, TAKES_OTHER,    0,               NULL,                NULL,                  NULL)   \
+    OP(SHUFFLE,   "shuffle",   3, TAKES_OTHER,    0,               NULL,                NULL,                  NULL)   \
     OP(IF,        "if",        1, TAKES_OTHER,    CONTROL,         NULL,                NULL,                  NULL)   \
     OP(FOR,       "for",      -1, TAKES_OTHER,    CONTROL,         NULL,                NULL,                  NULL)   \
     OP(WHILE,     "while",    -1, TAKES_OTHER,    CONTROL,         NULL,                NULL,                  NULL)   \
@@ -111,6 +117,10 @@ extern const ir_op_info ir_ops[IR_OP_COUNT];
 // Whether the operation computes a value from its operands alone, so that ir_fold() can.
 static inline bool ir_computes(ir_op op) {
     return op <= IR_BITCAST;
+}
+
+static inline bool ir_is_subgroup_op(ir_op op) {
+    return op == IR_REDUCE || op == IR_SCAN || op == IR_SHUFFLE;
 }
 
 static inline bool ir_gives_bool(ir_signature signature) {

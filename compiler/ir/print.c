@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 static const char *const tag_names[] = {"threads", "grid", "workgroup", "unrolled"};
-static const char *const array_kind_names[] = {"input", "result", "temporary", "table", "local", "shared"};
+static const char *const array_kind_names[] = {"input", "result", "out", "temporary", "table", "local", "shared"};
 
 static void print_value(text *out, const ir_node *node) {
     if (node->op != IR_CONSTANT)
@@ -85,13 +85,15 @@ static void print_node(text *out, const ir_node *node, int indent) {
         text_format(out, ": %s = ", dtypes[node->type].name);
     }
     text_add(out, ir_ops[node->op].spelling);
-    if (node->op == IR_SLOT || node->op == IR_FAULT)
+    if (node->op == IR_SLOT || node->op == IR_FAULT || node->op == IR_PRINT || node->op == IR_NATIVE)
         text_format(out, " #%d", node->number);
+    else if (node->op == IR_ATOMIC || node->op == IR_REDUCE || node->op == IR_SCAN)
+        text_format(out, " %s", ir_ops[node->number].spelling);
     if (node->array) {
         text_format(out, " %s.%d", node->array->name, node->array->id);
         print_list(out, "[", ir_access_indexes(node), "]");
-        if (node->op == IR_STORE || node->op == IR_PREFETCH)
-            print_one(out, node->op == IR_STORE ? " = " : " + ", ir_operand(node, node->operands.count - 1));
+        for (int i = 1 + ir_access_indexes(node).count; i < node->operands.count; i++)
+            print_one(out, node->op == IR_STORE ? " = " : node->op == IR_PREFETCH ? " + " : ", ", ir_operand(node, i));
         if (!ir_is(ir_operand(node, 0), true))
             print_one(out, " if ", ir_operand(node, 0));
     } else if (node->operands.count > 0) {
@@ -151,7 +153,7 @@ void ir_print(const ir_program *program, text *out) {
         text_format(out, "%s %s.%d: %s", array_kind_names[array->kind], array->name, array->id,
                     dtypes[array->dtype].name);
         print_list(out, "[", array->sizes, "]");
-        if (array->kind == ARRAY_INPUT) {
+        if (array->kind == ARRAY_INPUT || array->kind == ARRAY_OUT) {
             print_list(out, " strides [", array->strides, "]");
             print_one(out, " offset ", array->offset);
         }

@@ -25,7 +25,8 @@ ir_list ir_initials(const ir_node *loop) {
 }
 
 ir_list ir_access_indexes(const ir_node *access) {
-    return operands_between(access, 1, access->operands.count - (access->op == IR_STORE || access->op == IR_PREFETCH));
+    int values = access->op == IR_ATOMIC ? 2 : access->op == IR_STORE || access->op == IR_PREFETCH;
+    return operands_between(access, 1, access->operands.count - values);
 }
 
 bool ir_has_host_bounds(const ir_node *loop) {

@@ -60,11 +60,11 @@ static void verify_access(verifier *self, const ir_node *node) {
     VERIFY(self, ir_operand(node, 0)->type == GPUC_BOOL);
     VERIFY(self, indexes.count == (self->program->has_addresses ? 1 : array->sizes.count));
     verify_all_of_type(self, indexes, 0, GPUC_I32);
-    if (node->op == IR_STORE) {
+    if (node->op == IR_STORE || node->op == IR_ATOMIC) {
         VERIFY(self, array->kind != ARRAY_INPUT && array->kind != ARRAY_TABLE);
         VERIFY(self, ir_operand(node, indexes.count + 1)->type == dtypes[array->dtype].computed_as);
     } else if (node->op != IR_PREFETCH) {
-        VERIFY(self, (node->op == IR_READ) == (array->kind == ARRAY_LOCAL || array->kind == ARRAY_SHARED));
+        VERIFY(self, (node->op == IR_READ) == ir_array_changes(array));
         VERIFY(self, array->kind != ARRAY_RESULT);
     }
 }
@@ -121,9 +121,11 @@ static void verify_control(verifier *self, const ir_node *node) {
     set_visible(self, control->results, true);
 }
 
-// Every thread of the workgroup must arrive.
+// Every thread of the workgroup must arrive, which whoever builds one inside a branch or a loop has to see to.
 static void verify_barrier(verifier *self, const ir_node *node) {
     const ir_node *owner = node->region->owner;
+    while (owner->op != IR_PARALLEL)
+        owner = owner->region->owner;
     VERIFY(self, ir_is_parallel(owner, TAG_WORKGROUP));
 }
 
@@ -138,9 +140,12 @@ static void verify_node(verifier *self, const ir_node *node) {
         verify_access(self, node);
     else if (node->control)
         verify_control(self, node);
-    else if (node->op == IR_BARRIER || node->op == IR_EXCHANGE || node->op == IR_FIRST_LANE)
+    else if (node->op == IR_BARRIER || node->op == IR_EXCHANGE || node->op == IR_FIRST_LANE ||
+             ir_is_subgroup_op(node->op))
         verify_barrier(self, node);
-    else if (node->op != IR_PROOF)
+    else if (node->op == IR_PRINT)
+        verify_all_of_type(self, node->operands, 1, GPUC_U32);
+    else if (node->op != IR_PROOF && node->op != IR_NATIVE)
         VERIFY(self, node->op == IR_FAULT && ir_operand(node, FAULT_FAILED)->type == GPUC_BOOL);
     self->visible[node->id] = node;
 }

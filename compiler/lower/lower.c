@@ -165,8 +165,9 @@ static void yield_result(lowerer *self, ir_node *launch, place returned, gpuc_dt
     ir_body(launch)->yields = yields;
     ir_list sizes = ir_join(program, self->output, returned.sizes);
     require_result_fits(self, sizes);
-    program->result = ir_new_array(program, ARRAY_RESULT, "result", result_type ? result_type : stored, sizes);
-    program->thread_rank = self->output.count;
+    ir_array *result = ir_new_array(program, ARRAY_RESULT, "result", result_type ? result_type : stored, sizes);
+    PUSH(self->job, program->results, result);
+    program->threads = self->output;
 }
 
 ir_program *lower(compile_job *job, const target *limits, const checked_kernel *checked, const kernel_call *call) {

@@ -107,7 +107,14 @@ typedef struct module {
     bool has_gaps; // syntax errors swallowed some declarations, so a name that is not found may be no mistake
 } module;
 
-// Reports syntax errors and carries on, so the tree can still be checked.
-module *parse(compile_job *job, const char *source, bool is_prelude);
+// Reports syntax errors and carries on, so the tree can still be checked. The source's lines are numbered from
+// `first_line`, and downward if that is negative.
+module *parse(compile_job *job, const char *source, int first_line);
+
+// The functions that a source in GLSL defines. Only their headers are read.
+module *parse_native(compile_job *job, const char *glsl, int first_line);
+
+// Gives a module the definitions of another as helpers, except those whose names it has already.
+void module_add_helpers(compile_job *job, module *self, const module *helpers);
 
 #endif

@@ -145,11 +145,11 @@ static void step_past_match(lexer *self) {
     }
 }
 
-const token *lex(compile_job *job, const char *source, bool is_prelude) {
+const token *lex(compile_job *job, const char *source, int first_line) {
     if (strncmp(source, "\xEF\xBB\xBF", 3) == 0)
         source += 3;
-    int line_step = is_prelude ? -1 : 1;
-    lexer self = {.job = job, .start = source, .end = source, .at = {line_step, 1}, .line_step = line_step};
+    int line_step = first_line < 0 ? -1 : 1;
+    lexer self = {.job = job, .start = source, .end = source, .at = {first_line, 1}, .line_step = line_step};
     while (scan(&self))
         step_past_match(&self);
     add(&self, TOKEN_END, (literal){0});

@@ -97,8 +97,12 @@ static void parse_shape(parser *self, function *parsed) {
     expect_token(self, TOKEN_CLOSE_PAREN);
 }
 
+static bool defines(const module *self, const char *name) {
+    return names_find(&self->functions_by_name, name) || names_find(&self->globals_by_name, name);
+}
+
 static void define(parser *self, name_table *table, const char *name, position at, void *meaning) {
-    if (names_find(&self->module->functions_by_name, name) || names_find(&self->module->globals_by_name, name))
+    if (defines(self->module, name))
         report_error(self->job, at, "'%s' is already defined", name);
     else
         names_set(self->job, table, name, meaning);
@@ -176,8 +180,8 @@ static bool holds_definitions(parser *self) {
 }
 
 // source = expression | { definition }
-module *parse(compile_job *job, const char *source, bool is_prelude) {
-    parser self = {.job = job, .module = NEW(job, module), .next = lex(job, source, is_prelude)};
+module *parse(compile_job *job, const char *source, int first_line) {
+    parser self = {.job = job, .module = NEW(job, module), .next = lex(job, source, first_line)};
     if (!peek_is(&self, TOKEN_END) && !holds_definitions(&self)) {
         parse_expression_form(&self);
         return self.module;
@@ -192,4 +196,17 @@ module *parse(compile_job *job, const char *source, bool is_prelude) {
         }
     }
     return self.module;
+}
+
+void module_add_helpers(compile_job *job, module *self, const module *helpers) {
+    for (int i = 0; i < helpers->functions.count; i++) {
+        function *helper = helpers->functions.items[i];
+        if (!defines(self, helper->name))
+            names_set(job, &self->functions_by_name, helper->name, helper);
+    }
+    for (int i = 0; i < helpers->globals.count; i++) {
+        declaration *global = helpers->globals.items[i];
+        if (!defines(self, global->name))
+            names_set(job, &self->globals_by_name, global->name, global);
+    }
 }

@@ -130,6 +130,6 @@ typedef struct token {
 } token;
 
 // The source's tokens, ending in TOKEN_END. What is not a token is reported and left out.
-const token *lex(compile_job *job, const char *source, bool is_prelude);
+const token *lex(compile_job *job, const char *source, int first_line);
 
 #endif
