@@ -60,7 +60,7 @@ static gpuc_status prepare_prelude(compiler *self) {
     if (self->prelude)
         return GPUC_OK;
     const module *prelude = NULL;
-    compile_job job = {.source = {"<prelude>", embedded_prelude}};
+    compile_job job = {.source = {.file = "<prelude>", .text = embedded_prelude}};
     if (job_run(&job, parse_prelude, &prelude) != GPUC_OK) {
         arena_free(&job.memory);
         return job.status;
@@ -116,7 +116,7 @@ static const gpuc_dtype *parameter_types_of(compile_job *job, const checked_kern
 
 static void parse_source(compile_job *job, void *state) {
     parse_request *request = state;
-    job->source = (source_text){copy_string(job, job->source.file), copy_string(job, job->source.text)};
+    job->source = (source_text){.file = copy_string(job, job->source.file), .text = copy_string(job, job->source.text)};
     parsed_source *parsed = NEW(job, parsed_source);
     parsed->user = parse(job, job->source.text, 1);
     parsed->kernel = pick_kernel(job, parsed->user, request->name);
@@ -139,7 +139,7 @@ static void parse_source(compile_job *job, void *state) {
 }
 
 kernel_source *compiler_parse(compiler *self, const char *source, const char *file, const char *name) {
-    compile_job job = {.source = {file ? file : "<source>", source}};
+    compile_job job = {.source = {.file = file ? file : "<source>", .text = source}};
     if (strnlen(source, MAX_SOURCE_BYTES + 1) > MAX_SOURCE_BYTES) {
         fail(GPUC_ERROR_COMPILE, "%s is longer than the limit of %d bytes", job.source.file, MAX_SOURCE_BYTES);
         return NULL;
@@ -162,7 +162,7 @@ void kernel_source_free(kernel_source *source) {
 
 void kernel_source_point_at(const kernel_source *source, int line, int column, const char *message, text *out) {
     diagnostic report = {.at = {line, column}, .is_error = true, .message = message};
-    render_diagnostic(out, (source_text){source->file, source->text}, &report);
+    render_diagnostic(out, &(source_text){.file = source->file, .text = source->text}, &report);
 }
 
 // ---- From a call to a scheduled program
@@ -202,7 +202,7 @@ static ir_program *scheduled_program(compile_job *job, const call_request *reque
 }
 
 static gpuc_status run_for_call(call_request *request, void (*work)(compile_job *job, void *state)) {
-    compile_job job = {.source = {request->source->facts.file, request->source->facts.text}};
+    compile_job job = {.source = {.file = request->source->facts.file, .text = request->source->facts.text}};
     gpuc_status status = prepare_prelude(request->owner);
     if (status == GPUC_OK)
         status = job_run(&job, work, request);

@@ -54,6 +54,12 @@ const char *job_take_scratch(compile_job *self) {
 
 // ---- Showing diagnostics
 
+source_line source_find_line(const source_text *chain, int line) {
+    while (chain->next && line > chain->next->lines_before)
+        chain = chain->next;
+    return (source_line){chain, line - chain->lines_before};
+}
+
 static bool continues_character(char byte) {
     return (byte & 0xC0) == 0x80;
 }
@@ -88,14 +94,15 @@ static void render_excerpt(text *out, const char *source, position at) {
     text_add(out, "^");
 }
 
-void render_diagnostic(text *out, source_text source, const diagnostic *report) {
-    position at = report->at;
+void render_diagnostic(text *out, const source_text *sources, const diagnostic *report) {
+    source_line line = source_find_line(sources, report->at.line);
+    position at = {line.number, report->at.column};
     if (at.line != 0)
-        text_format(out, "%s:%d:%d: %s: ", at.line > 0 ? source.file : "<prelude>", abs(at.line), at.column,
+        text_format(out, "%s:%d:%d: %s: ", at.line > 0 ? line.source->file : "<prelude>", abs(at.line), at.column,
                     report->is_error ? "error" : "warning");
     text_add(out, report->message);
     if (at.line > 0)
-        render_excerpt(out, source.text, at);
+        render_excerpt(out, line.source->text, at);
     if (report->hint)
         text_format(out, "\n    hint: %s", report->hint);
 }
@@ -120,7 +127,7 @@ static position render_all(compile_job *self, bool errors) {
             text_add(&self->scratch, "\n");
         else
             first = report->at;
-        render_diagnostic(&self->scratch, self->source, report);
+        render_diagnostic(&self->scratch, &self->source, report);
     }
     return first;
 }
@@ -145,7 +152,7 @@ noreturn void job_stop_with(compile_job *self, gpuc_status status) {
         job_abandon(self, GPUC_ERROR_OUT_OF_MEMORY);
     fail(status, "%s", self->scratch.data);
     if (first.line > 0)
-        fail_locate(first.line, first.column);
+        fail_locate(source_find_line(&self->source, first.line).number, first.column);
     job_abandon(self, status);
 }
 

@@ -18,9 +18,20 @@ typedef struct position {
     int line, column;
 } position;
 
+// A job's sources are a chain that begins with the kernel's own. Positions count lines through all of them in turn.
 typedef struct source_text {
     const char *file, *text;
+    int lines_before;
+    const struct source_text *next;
 } source_text;
+
+typedef struct source_line {
+    const source_text *source;
+    int number; // as that source alone counts it
+} source_line;
+
+// `line` is a position's, and not the prelude's.
+source_line source_find_line(const source_text *chain, int line);
 
 // A growing array in a job's arena. The item given to PUSH must not itself push to the same list.
 #define LIST(type)           \
@@ -84,6 +95,6 @@ noreturn void job_broken(compile_job *self, const char *what, const char *file, 
 const char *job_warnings(compile_job *self);
 
 // Appends "file:line:column: error: message", the source line, a caret and any hint.
-void render_diagnostic(text *out, source_text source, const diagnostic *report);
+void render_diagnostic(text *out, const source_text *sources, const diagnostic *report);
 
 #endif

@@ -34,7 +34,7 @@ typedef struct gpuc_tensor gpuc_tensor;
 // The version of the library that is running, which may be later than GPUC_VERSION.
 GPUC_API const char *gpuc_version(void);
 
-// Frees what gpuc_list_devices() or gpuc_emit() returned.
+// Frees a list or a string that the library returned for it.
 GPUC_API void gpuc_free(void *memory);
 
 // ---- Errors ---------------------------------------------------------------------------------------------------------
@@ -162,6 +162,8 @@ GPUC_API gpuc_shape gpuc_make_shape(int rank, const int64_t *sizes);
 
 // Copies row-major elements of type `dtype` to the device. It is done with `data` when it returns.
 GPUC_API gpuc_tensor *gpuc_from_host(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape, const void *data);
+
+GPUC_API gpuc_tensor *gpuc_zeros(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape);
 
 // A tensor with a type and a shape but no storage, which is all that gpuc_emit() needs.
 GPUC_API gpuc_tensor *gpuc_placeholder(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape);
@@ -298,7 +300,7 @@ GPUC_API gpuc_status gpuc_set_result_type(gpuc_kernel *kernel, gpuc_dtype dtype)
 // A loop that would make more than this many trips is a fault. 0, the default, means no limit.
 GPUC_API gpuc_status gpuc_set_loop_limit(gpuc_kernel *kernel, int64_t trips);
 
-// "auto", "none", or passes to switch off, as in "no-tile,no-split".
+// "auto", "none", passes to switch off, as in "no-tile,no-split", or "tune", which times several schedules once.
 GPUC_API gpuc_status gpuc_set_schedule(gpuc_kernel *kernel, const char *schedule);
 
 // What one call sets, ahead of the kernel's settings.
@@ -337,6 +339,29 @@ typedef struct gpuc_code {
 // otherwise one for each launch.
 GPUC_API gpuc_code **gpuc_emit(gpuc_kernel *kernel, const gpuc_value *arguments, size_t count,
                                const gpuc_call_options *options, gpuc_code_format format);
+
+// ---- Profiling ------------------------------------------------------------------------------------------------------
+
+// While it is on, the device times each launch. Switching it on discards the times so far, and switching it off keeps
+// them. The three functions after it wait for the device, and leave any fault to the next read or gpuc_sync().
+GPUC_API gpuc_status gpuc_set_profiling(gpuc_context *context, bool on);
+
+typedef struct gpuc_launch_time {
+    const char *kernel;
+    uint64_t call;            // how many calls of the context came before its own
+    int launch, launch_count; // which of that call's launches it is, counting from 0
+    uint32_t groups, workgroup_size;
+    double start_ms, duration_ms; // the profile's first launch starts at 0
+} gpuc_launch_time;
+
+// Each launch in the order of its call, in a NULL-terminated list for gpuc_free().
+GPUC_API gpuc_launch_time **gpuc_get_profile(gpuc_context *context);
+
+// A table of the time that each kernel's launches took, as text for gpuc_free().
+GPUC_API char *gpuc_format_profile(gpuc_context *context);
+
+// Writes a Chrome trace, which Perfetto also opens. A save that fails leaves any old file intact.
+GPUC_API gpuc_status gpuc_save_trace(gpuc_context *context, const char *path);
 
 #ifdef __cplusplus
 }

@@ -119,7 +119,10 @@ static input_type add_tensor(bound_call *bound, const gpuc_tensor *tensor) {
     add_slots(bound, layout->shape.sizes, layout->shape.rank);
     add_slots(bound, layout->strides, layout->shape.rank);
     add_slots(bound, &layout->offset, 1);
-    return (input_type){.kind = INPUT_TENSOR, .dtype = (uint8_t)tensor->dtype, .rank = (uint8_t)layout->shape.rank};
+    return (input_type){.kind = INPUT_TENSOR,
+                        .dtype = (uint8_t)tensor->dtype,
+                        .rank = (uint8_t)layout->shape.rank,
+                        .is_image = tensor->is_image};
 }
 
 static input_type add_value(bound_call *bound, const gpuc_value *value) {

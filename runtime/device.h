@@ -20,6 +20,15 @@ typedef struct device_binding {
     uint64_t size; // the launch touches only this many bytes from the start: a multiple of 4, and at least 8
 } device_binding;
 
+// When a launch ran, by a clock of the device's own that starts anywhere and never goes back.
+typedef struct launch_times {
+    double start_ms, end_ms;
+} launch_times;
+
+enum {
+    DEVICE_MAX_TUNINGS = 32
+};
+
 typedef struct device_launch {
     device_program *program;
     uint32_t groups; // at least 1, and possibly more than one dispatch allows
@@ -29,6 +38,10 @@ typedef struct device_launch {
 
     // If the program reports faults: zeroed memory that lives until the next wait(), and holds them by then.
     launch_faults *faults;
+
+    // If not NULL: memory that lives until the next wait(), and holds the launch's times by then. Asking for them does
+    // not make the host wait.
+    launch_times *times;
 
     // If not NULL, the launch runs alone and at once, and this receives how long it took.
     double *milliseconds;
@@ -53,8 +66,12 @@ typedef struct device_operations {
     // Queues a launch. The queue is bounded, so this may wait for earlier work.
     gpuc_status (*launch)(device *self, const device_launch *launch);
 
-    // Waits for all queued work. Whether or not it fails, no `faults` pointer is used afterwards.
+    // Waits for all queued work. Whether or not it fails, no pointer of a launch is used afterwards.
     gpuc_status (*wait)(device *self);
+
+    // Gives the targets that the autotuner should try besides the device's own, and returns how many. They differ from
+    // that only in tuning. It is NULL if there are none.
+    int (*list_tunings)(const device *self, target candidates[DEVICE_MAX_TUNINGS]);
 } device_operations;
 
 // A back end's own struct begins with this one.

@@ -55,6 +55,11 @@ gpuc_status shape_check(const gpuc_shape *shape) {
     return GPUC_OK;
 }
 
+bool shape_is_of_image(const gpuc_shape *shape) {
+    return (shape->rank == 3 || shape->rank == 4) && shape->sizes[shape->rank - 1] >= 1 &&
+           shape->sizes[shape->rank - 1] <= 4;
+}
+
 tensor_layout layout_make(const gpuc_shape *shape, const int64_t *strides, int64_t offset) {
     tensor_layout layout = {.shape.rank = shape->rank};
     for (int axis = 0; axis < shape->rank; axis++)

@@ -21,6 +21,7 @@ gpuc_shape shape_of_failure(void);
 
 gpuc_status shape_check(const gpuc_shape *shape);
 int64_t shape_count(const gpuc_shape *shape);
+bool shape_is_of_image(const gpuc_shape *shape);
 
 // Row-major if `strides` is NULL. What cannot matter is made uniform, as compiler/call.h asks, so that equal layouts
 // look equal: an axis of size 1 gets its row-major stride, and an empty tensor gets strides and an offset of 0.

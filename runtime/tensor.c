@@ -60,8 +60,15 @@ gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tens
     return tensor;
 }
 
+gpuc_tensor *tensor_share(const gpuc_tensor *tensor) {
+    gpuc_tensor *shared = new_handle(tensor->context, tensor->storage, tensor->dtype, &tensor->layout);
+    if (shared)
+        shared->is_image = tensor->is_image;
+    return shared;
+}
+
 gpuc_tensor *tensor_hold(const gpuc_tensor *tensor) {
-    gpuc_tensor *held = new_handle(tensor->context, tensor->storage, tensor->dtype, &tensor->layout);
+    gpuc_tensor *held = tensor_share(tensor);
     if (held)
         scope_move(held, SCOPE_OF_CALLER);
     return held;
@@ -136,7 +143,39 @@ gpuc_tensor *gpuc_from_host(gpuc_context *context, gpuc_dtype dtype, gpuc_shape 
     return NULL;
 }
 
+static gpuc_status write_zeros(gpuc_tensor *tensor) {
+    enum {
+        PIECE_BYTES = 1 << 20
+    };
+    device *owner = tensor->context->device;
+    uint64_t size = tensor_storage_bytes(tensor);
+    void *zeros = memory_allocate(size < PIECE_BYTES ? size : PIECE_BYTES, 1);
+    gpuc_status status = zeros ? GPUC_OK : GPUC_ERROR_OUT_OF_MEMORY;
+    for (uint64_t done = 0; done < size && status == GPUC_OK; done += PIECE_BYTES)
+        status = owner->operations->write(owner, tensor->storage->buffer, done, zeros,
+                                          size - done < PIECE_BYTES ? size - done : PIECE_BYTES);
+    memory_free(zeros);
+    return status;
+}
+
+gpuc_tensor *gpuc_zeros(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape) {
+    if (check_description(context, dtype, &shape) != GPUC_OK)
+        return NULL;
+    tensor_layout layout = layout_make(&shape, NULL, 0);
+    gpuc_tensor *tensor = tensor_allocate(context, dtype, &layout);
+    if (!tensor || write_zeros(tensor) == GPUC_OK)
+        return tensor;
+    gpuc_release(tensor);
+    return NULL;
+}
+
 // ---- Views
+
+static gpuc_status check_viewable(const gpuc_tensor *tensor) {
+    if (tensor == GPUC_NONE)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "GPUC_NONE has no elements to view");
+    return tensor ? GPUC_OK : fail_propagated();
+}
 
 static bool is_within_limit(int64_t distance) {
     return distance >= -MAX_ELEMENTS && distance <= MAX_ELEMENTS;
@@ -168,20 +207,27 @@ static gpuc_status place_view(const gpuc_tensor *tensor, tensor_layout *view) {
 }
 
 gpuc_tensor *gpuc_view(gpuc_tensor *tensor, gpuc_shape shape, const int64_t *strides, int64_t offset) {
-    if (tensor == GPUC_NONE) {
-        fail(GPUC_ERROR_INVALID_ARGUMENT, "GPUC_NONE has no elements to view");
-        return NULL;
-    }
-    if (!tensor) {
-        fail_propagated();
-        return NULL;
-    }
-    if (shape_check(&shape) != GPUC_OK)
+    if (check_viewable(tensor) != GPUC_OK || shape_check(&shape) != GPUC_OK)
         return NULL;
     tensor_layout view = layout_make(&shape, strides, offset);
     if (place_view(tensor, &view) != GPUC_OK)
         return NULL;
     return new_handle(tensor->context, tensor->storage, tensor->dtype, &view);
+}
+
+gpuc_tensor *gpuc_as_image(gpuc_tensor *tensor) {
+    if (check_viewable(tensor) != GPUC_OK)
+        return NULL;
+    if (!shape_is_of_image(&tensor->layout.shape)) {
+        fail(GPUC_ERROR_INVALID_SHAPE,
+             "an image is [H, W, C] or [N, H, W, C] with 1 to 4 channels, but this tensor is %s",
+             shape_text(tensor->layout.shape).chars);
+        return NULL;
+    }
+    gpuc_tensor *image = tensor_share(tensor);
+    if (image)
+        image->is_image = true;
+    return image;
 }
 
 // ---- Questions
@@ -208,6 +254,10 @@ const int64_t *gpuc_tensor_strides(const gpuc_tensor *tensor) {
 
 size_t gpuc_tensor_count(const gpuc_tensor *tensor) {
     return is_present(tensor) ? (size_t)shape_count(&tensor->layout.shape) : 0;
+}
+
+bool gpuc_is_image(const gpuc_tensor *tensor) {
+    return tensor && tensor->is_image;
 }
 
 bool gpuc_is_contiguous(const gpuc_tensor *tensor) {

@@ -17,13 +17,15 @@ struct gpuc_tensor {
     tensor_storage *storage;
     gpuc_dtype dtype;
     tensor_layout layout;
+    bool is_image;
     scope_place place;
 };
 
 // A tensor in the innermost scope, with contents yet to be written. The layout has neither gaps nor overlaps.
 gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tensor_layout *layout);
 
-// Another handle on the same elements, outside every scope.
+// Another handle on the same elements: in the innermost scope, or outside every scope.
+gpuc_tensor *tensor_share(const gpuc_tensor *tensor);
 gpuc_tensor *tensor_hold(const gpuc_tensor *tensor);
 
 uint64_t tensor_storage_bytes(const gpuc_tensor *tensor);
