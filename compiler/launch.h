@@ -10,6 +10,8 @@
 #ifndef COMPILER_LAUNCH_H
 #define COMPILER_LAUNCH_H
 
+#include "compiler/user_limits.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -20,6 +22,7 @@ enum {
     LAUNCH_FIRST_BINDING = 2,
     LAUNCH_MAX_BUFFERS = 128,
     LAUNCH_FAULT_CAPACITY = 15,
+    LAUNCH_PRINT_CAPACITY = 1 << 18, // words
 };
 
 typedef enum launch_access {
@@ -28,6 +31,12 @@ typedef enum launch_access {
     LAUNCH_BY_ADDRESS = 1 << 2,
 } launch_access;
 
+// What a shader relies on, of the things that its target offers.
+typedef enum launch_need {
+    LAUNCH_SUBGROUPS = 1 << 0, // full subgroups of the target's size
+    LAUNCH_MATRICES = 1 << 1,  // cooperative matrices
+} launch_need;
+
 typedef struct launch_code {
     const void *code; // aligned for uint32_t
     size_t code_size;
@@ -35,6 +44,7 @@ typedef struct launch_code {
     uint32_t buffer_count;
     const uint8_t *accesses; // launch_access flags for each buffer
     uint32_t number_words;
+    uint32_t needs; // launch_need flags
     bool parameters_in_buffer;
     bool reports_faults;
 } launch_code;
@@ -50,6 +60,23 @@ typedef struct launch_faults {
         int32_t index, size;
     } entries[LAUNCH_FAULT_CAPACITY];
 } launch_faults;
+
+// A record of a print is these words, and then the words that it counts.
+enum {
+    PRINT_SITE,
+    PRINT_THREAD,
+    PRINT_WORD_COUNT,
+    PRINT_HEADER_WORDS,
+};
+
+// What a call prints. To a device this is a buffer like any other, which all of the call's launches share, and whose
+// two counts are zeroed before the first. Records lie end to end, and one is kept if it starts within the capacity.
+// Each thread's are in the order in which it made them, and those that it loses are its last.
+typedef struct launch_prints {
+    uint32_t used; // words; may pass the capacity
+    uint32_t lost; // records
+    uint32_t words[LAUNCH_PRINT_CAPACITY + PRINT_HEADER_WORDS + MAX_PRINTED_WORDS];
+} launch_prints;
 
 // On the processor a launch is a shared object that needs no other. It exports these two:
 //

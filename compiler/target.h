@@ -10,9 +10,11 @@ typedef enum target_feature {
     TARGET_NARROW_STORAGE = 1 << 2, // 8- and 16-bit elements in storage buffers
     TARGET_ADDRESSES = 1 << 3,      // buffers reached by device address
     TARGET_FUSED_MULTIPLY_ADD = 1 << 4,
-    TARGET_EXACT_DIVISION = 1 << 5, // float division is correctly rounded
-    TARGET_SPECIAL_FLOATS = 1 << 6, // when asked to, the driver keeps NaN, infinities and the sign of zero
-    TARGET_DEBUG_INFO = 1 << 7,     // native code is built unoptimised, with the kernel's own lines
+    TARGET_EXACT_DIVISION = 1 << 5,       // float division is correctly rounded
+    TARGET_SPECIAL_FLOATS = 1 << 6,       // when asked to, the driver keeps NaN, infinities and the sign of zero
+    TARGET_DEBUG_INFO = 1 << 7,           // native code is built unoptimised, with the kernel's own lines
+    TARGET_FLOAT_ATOMICS = 1 << 8,        // an instruction adds a float to a buffer atomically
+    TARGET_SHARED_FLOAT_ATOMICS = 1 << 9, // likewise, to shared memory
 } target_feature;
 
 // What native code is built for.
@@ -37,6 +39,9 @@ typedef struct target {
     uint32_t binding_bytes; // the range of one binding
     uint32_t subgroup_size; // threads that can exchange values directly, a power of two up to 32; 0 if none can
     uint32_t loop_budget;   // loop steps after which the driver silently stops a thread's loops; 0 if it never does
+
+    // A subgroup can multiply halves [rows, depth] by halves [depth, columns] into floats at once. All 0 if it cannot.
+    uint32_t matrix_rows, matrix_columns, matrix_depth;
 
     // Tuning, which steers the scheduler.
     uint32_t workgroup_size; // for threads that do not cooperate

@@ -9,7 +9,7 @@
 // What a launch needs from the host, and the code that is made for it.
 typedef struct emitted_launch {
     const ir_node *grid;
-    LIST(ir_array *) buffers; // inputs, temporaries and the result, in order of first use
+    LIST(ir_array *) buffers; // in order of first use
     LIST(uint8_t) accesses;   // launch_access flags for each of them
     LIST(ir_array *) scratch; // tables, and local and shared arrays
     ir_list numbers;          // the host values that it is passed

@@ -72,11 +72,17 @@ static void note_values(surveyor *self, ir_list values) {
     }
 }
 
+static uint8_t access_of(const ir_node *access) {
+    if (access->op == IR_ATOMIC)
+        return LAUNCH_READS | LAUNCH_WRITES;
+    return access->op == IR_STORE ? LAUNCH_WRITES : LAUNCH_READS;
+}
+
 static void note_access(surveyor *self, const ir_node *access) {
     compile_job *job = self->program->job;
     emitted_launch *launch = self->launch;
     ir_array *array = access->array;
-    bool is_buffer = array->kind == ARRAY_INPUT || array->kind == ARRAY_RESULT || array->kind == ARRAY_TEMPORARY;
+    bool is_buffer = ir_array_is_buffer(array);
     int *place = &self->array_place[array->id];
     if (!*place && is_buffer) {
         PUSH(job, launch->buffers, array);
@@ -87,7 +93,7 @@ static void note_access(surveyor *self, const ir_node *access) {
         *place = launch->scratch.count;
     }
     if (is_buffer)
-        launch->accesses.items[*place - 1] |= access->op == IR_STORE ? LAUNCH_WRITES : LAUNCH_READS;
+        launch->accesses.items[*place - 1] |= access_of(access);
 }
 
 static void note_node(surveyor *self, const ir_node *node) {

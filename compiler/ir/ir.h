@@ -22,6 +22,7 @@ typedef enum ir_array_kind {
     ARRAY_RESULT,    // only stored to
     ARRAY_OUT,       // a tensor of the call that a void kernel reads and changes
     ARRAY_TEMPORARY, // stored by one launch and loaded by later ones
+    ARRAY_PRINTS,    // the call's launch_prints, as uints
     ARRAY_TABLE,     // constants
     ARRAY_LOCAL,     // one thread's scratch
     ARRAY_SHARED,    // one workgroup's scratch
@@ -219,7 +220,13 @@ static inline bool ir_is(const ir_node *node, int64_t integer) {
 
 // Whether its elements may change while a launch reads them.
 static inline bool ir_array_changes(const ir_array *array) {
-    return array->kind == ARRAY_LOCAL || array->kind == ARRAY_SHARED || array->kind == ARRAY_OUT;
+    return array->kind == ARRAY_LOCAL || array->kind == ARRAY_SHARED || array->kind == ARRAY_OUT ||
+           array->kind == ARRAY_PRINTS;
+}
+
+// Whether it is the device's memory, which the host passes to a launch.
+static inline bool ir_array_is_buffer(const ir_array *array) {
+    return array->kind != ARRAY_TABLE && array->kind != ARRAY_LOCAL && array->kind != ARRAY_SHARED;
 }
 
 ir_list ir_initials(const ir_node *loop);

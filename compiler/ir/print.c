@@ -4,7 +4,8 @@
 #include <inttypes.h>
 
 static const char *const tag_names[] = {"threads", "grid", "workgroup", "unrolled"};
-static const char *const array_kind_names[] = {"input", "result", "out", "temporary", "table", "local", "shared"};
+static const char *const array_kind_names[] = {"input",  "result", "out",   "temporary",
+                                               "prints", "table",  "local", "shared"};
 
 static void print_value(text *out, const ir_node *node) {
     if (node->op != IR_CONSTANT)
