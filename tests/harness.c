@@ -1,13 +1,16 @@
 #include "tests/harness.h"
 
 #include "runtime/vulkan/vulkan.h"
+#include "support/clock.h"
 #include "support/file.h"
+#include "support/process.h"
 #include "tests/runner.h"
 
-#include <CUnit/Basic.h>
-#include <ftw.h>
+#include <CUnit/CUnit.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -33,17 +36,14 @@ static const struct {
 
 gpuc_context *gpu;
 
-static struct test {
-    const char *file, *name;
-    unsigned devices;
-    void (*run)(void);
-} tests[MAX_TESTS];
+static test_entry tests[MAX_TESTS];
 static size_t test_count;
 
-static char root[] = "/tmp/gpuc-tests-XXXXXX";
+static const char *root;
 
 // What belongs to the test that is running.
 static struct {
+    test_outcome *outcome;
     gpuc_scope scope;
     long validation_messages;
     uint64_t random;
@@ -58,7 +58,18 @@ static struct {
 void register_test(const char *file, const char *name, unsigned devices, void (*run)(void)) {
     if (test_count == MAX_TESTS)
         abort();
-    tests[test_count++] = (struct test){file, name, devices, run};
+    test_entry *test = &tests[test_count++];
+    *test = (test_entry){.name = name, .devices = devices, .run = run};
+    const char *base = strrchr(file, '/') + 1;
+    snprintf(test->suite, sizeof test->suite, "%.*s", (int)strcspn(base, "."), base);
+    for (size_t i = 0; i < COUNT_OF(single_suites); i++)
+        if (strncmp(test->suite, single_suites[i].prefix, strlen(single_suites[i].prefix)) == 0)
+            test->devices &= single_suites[i].device;
+}
+
+const test_entry *registered_tests(size_t *count) {
+    *count = test_count;
+    return tests;
 }
 
 void *test_memory(size_t count, size_t size) {
@@ -92,7 +103,7 @@ const char *test_format(const char *format, ...) {
 }
 
 const char *test_path(const char *name) {
-    const char *folder = test_format("%s/%s", root, CU_get_current_test()->pName);
+    const char *folder = test_format("%s/%s", root, current.outcome->test->name);
     mkdir(folder, 0700);
     return test_format("%s/%s", folder, name);
 }
@@ -158,22 +169,57 @@ gpuc_context *open_with_settings(const char *settings) {
     return context;
 }
 
+void test_skip(const char *format, ...) {
+    const char *reason;
+    FORMATTED(format, reason);
+    outcome_add(current.outcome, TEST_SKIPPED, reason);
+}
+
+bool test_needs(bool condition, const char *what) {
+    if (!condition)
+        test_skip("it needs %s", what);
+    return condition;
+}
+
+bool test_needs_program(const char *name) {
+    char path[PATH_MAX];
+    return test_needs(process_find(name, path), test_format("the program %s", name));
+}
+
+bool skipped_for_a_type(gpuc_status status, const char *what) {
+    const char *message = gpuc_last_error()->message;
+    const gpuc_device_info *info = gpuc_device(gpu);
+    bool lacks_double = !info->has_double && strstr(message, "the device has no 64-bit floats");
+    bool lacks_long = !info->has_long && strstr(message, "the device has no 64-bit integers");
+    if (status != GPUC_ERROR_UNSUPPORTED || !(lacks_double || lacks_long))
+        return false;
+    test_skip("%s needs %s, which the device lacks", what, lacks_double ? "double" : "long");
+    return true;
+}
+
 bool check_that(bool held, const char *file, int line, const char *format, ...) {
     const char *message = "";
-    if (!held)
+    if (!held) {
         FORMATTED(format, message);
+        printf("%s:%d: in %s: %s\n", file, line, current.outcome->test->name, message);
+        outcome_add(current.outcome, TEST_FAILED, test_format("%s:%d: %s", file, line, message));
+    }
     return CU_assertImplementation(held, (unsigned)line, message, file, "", CU_FALSE);
 }
 
 bool check_ok(gpuc_status status, const char *file, int line) {
+    if (status != GPUC_OK && skipped_for_a_type(status, test_format("%s:%d", file, line)))
+        return false;
     return check_that(status == GPUC_OK, file, line, "%s", gpuc_last_error()->message);
 }
 
 bool check_error(bool failed, gpuc_status code, const char *fragment, const char *file, int line) {
     const gpuc_error *error = gpuc_last_error();
-    return check_that(failed && error->code == code && strstr(error->message, fragment), file, line,
-                      "expected %s with \"%s\", but got %s: %s", gpuc_status_name(code), fragment,
-                      gpuc_status_name(failed ? error->code : GPUC_OK), failed ? error->message : "");
+    bool is_expected = failed && error->code == code && strstr(error->message, fragment);
+    if (failed && !is_expected && skipped_for_a_type(error->code, test_format("%s:%d", file, line)))
+        return false;
+    return check_that(is_expected, file, line, "expected %s with \"%s\", but got %s: %s", gpuc_status_name(code),
+                      fragment, gpuc_status_name(failed ? error->code : GPUC_OK), failed ? error->message : "");
 }
 
 bool check_close(gpuc_tensor *tensor, const double *expected, size_t count, double tolerance, const char *file,
@@ -210,72 +256,46 @@ static void end_test(void) {
         free(current.allocations[--current.allocation_count]);
 }
 
-static bool suits_device(const struct test *test, const char *suite_name) {
-    unsigned devices = test->devices;
-    for (size_t i = 0; i < COUNT_OF(single_suites); i++)
-        if (strncmp(suite_name, single_suites[i].prefix, strlen(single_suites[i].prefix)) == 0)
-            devices &= single_suites[i].device;
-    return devices & (on_cpu() ? ON_CPU : ON_VULKAN);
-}
-
-static void add_if_chosen(const struct test *test, const char *const *names) {
-    char suite_name[64];
-    const char *file = strrchr(test->file, '/') + 1;
-    snprintf(suite_name, sizeof suite_name, "%.*s", (int)strcspn(file, "."), file);
-    bool chosen = !names[0];
-    for (int i = 0; names[i]; i++)
-        chosen |= strcmp(names[i], suite_name) == 0 || strcmp(names[i], test->name) == 0;
-    if (!chosen || !suits_device(test, suite_name))
-        return;
-    CU_pSuite suite = CU_get_suite(suite_name);
-    if (!suite)
-        suite = CU_add_suite_with_setup_and_teardown(suite_name, NULL, NULL, begin_test, end_test);
-    CU_add_test(suite, test->name, test->run);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 // Gives the run a cache of its own, and adds validation to whatever settings it was started with.
-static bool prepare_environment(void) {
-    char value[256];
-    if (!mkdtemp(root))
-        return false;
+static void prepare_environment(void) {
+    char value[PATH_MAX];
     snprintf(value, sizeof value, "%s/cache", root);
     setenv("GPUC_CACHE_DIR", value, 1);
     snprintf(value, sizeof value, "validate,%s", getenv("GPUC_VULKAN") ? getenv("GPUC_VULKAN") : "");
     setenv("GPUC_VULKAN", value, 1);
     setenv("GPUC_BUILD", "build", 0);
-    return true;
 }
 
-run_result run_tests(const char *const *names) {
+static void run_one(CU_pSuite suite, test_outcome *outcome) {
+    current.outcome = outcome;
+    outcome->verdict = TEST_RUNNING;
+    double start = clock_milliseconds();
+    if (CU_run_test(suite, CU_add_test(suite, outcome->test->name, outcome->test->run)) != CUE_SUCCESS)
+        outcome_add(outcome, TEST_FAILED, CU_get_error_msg());
+    outcome->seconds = (clock_milliseconds() - start) / 1e3;
+    if (outcome->verdict == TEST_RUNNING)
+        outcome->verdict = TEST_PASSED;
+}
+
+bool run_tests(test_outcome *outcomes, size_t count, const char *folder) {
     setvbuf(stdout, NULL, _IONBF, 0);
-    if (!prepare_environment() || CU_initialize_registry() != CUE_SUCCESS)
-        return RUN_FAILED;
+    root = folder;
+    prepare_environment();
     gpu = gpuc_open(NULL);
-    if (gpu) {
-        printf("Testing on %s\n", gpuc_device(gpu)->name);
-        for (size_t i = 0; i < test_count; i++)
-            add_if_chosen(&tests[i], names);
-        CU_basic_set_mode(CU_BRM_VERBOSE);
-        CU_basic_run_tests();
-    } else {
+    if (!gpu || CU_initialize_registry() != CUE_SUCCESS) {
         fprintf(stderr, "%s\n", gpuc_last_error()->message);
+        return false;
     }
-    bool is_empty = gpu && CU_get_number_of_tests_run() == 0;
+    CU_pSuite suite = CU_add_suite_with_setup_and_teardown(outcomes->test->suite, NULL, NULL, begin_test, end_test);
+    for (size_t i = 0; i < count; i++)
+        run_one(suite, &outcomes[i]);
     gpuc_close(gpu);
-    // CUnit's runner reports success whatever the assertions found.
-    bool passed = CU_get_number_of_tests_run() > 0 && CU_get_number_of_failures() == 0;
-    if (vulkan_validation_messages() > 0 || memory_live_allocations() != 0) {
-        printf("%ld validation messages, %ld allocations not freed\n", vulkan_validation_messages(),
-               memory_live_allocations());
-        passed = false;
-    }
     CU_cleanup_registry();
     free(current.allocations);
-    nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    return is_empty ? RUN_EMPTY : passed ? RUN_PASSED : RUN_FAILED;
+    current.allocations = NULL;
+    bool is_clean = vulkan_validation_messages() == 0 && memory_live_allocations() == 0;
+    if (!is_clean)
+        printf("%ld validation messages, %ld allocations not freed\n", vulkan_validation_messages(),
+               memory_live_allocations());
+    return is_clean;
 }

@@ -40,7 +40,18 @@ typedef enum test_devices {
 #define CHECK_VALUES(tensor, ...) \
     CHECK_CLOSE((tensor), ((const double[]){__VA_ARGS__}), COUNT_OF(((const double[]){__VA_ARGS__})), 1e-6)
 
-// The context that tests share.
+// A test that leaves out anything says so, and then counts as skipped, unless it fails. It carries on either way.
+void test_skip(const char *format, ...) PRINTF_LIKE(1, 2);
+
+// These return whether the test has what it needs, and report a skip if not: test_needs(info->has_double, "double").
+bool test_needs(bool condition, const char *what);
+bool test_needs_program(const char *name);
+
+// Reports a skip of `what` if `status` is the refusal of a type that the device of `gpu` lacks. CHECK_OK, CHECK_ERROR,
+// CHECK_CLOSE and CHECK_VALUES do this themselves, and then return false.
+bool skipped_for_a_type(gpuc_status status, const char *what);
+
+// The context that a suite's tests share.
 extern gpuc_context *gpu;
 
 // Whether that is "cpu".
