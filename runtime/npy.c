@@ -1,5 +1,6 @@
 // NumPy's .npy format: a magic string, a version, the header's length, a header, and then the elements. The header is a
 // Python dictionary such as {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
+#include "runtime/tensor_file.h"
 #include "support/dtype.h"
 #include "support/file.h"
 #include "support/memory.h"
@@ -26,7 +27,7 @@ static char host_byte_order(void) {
     return *(const char *)&(const uint16_t){1} ? '<' : '>';
 }
 
-// ---- The header. These functions leave the file's name out of their messages, for gpuc_load_npy() to add.
+// ---- The header. These functions leave the file's name out of their messages.
 
 static gpuc_status fail_malformed(void) {
     return fail(GPUC_ERROR_FILE_FORMAT, "the header is malformed; it must give 'descr', 'fortran_order' and 'shape'");
@@ -249,24 +250,7 @@ static gpuc_tensor *load_bytes(gpuc_context *context, unsigned char *bytes, size
 }
 
 gpuc_tensor *gpuc_load_npy(gpuc_context *context, const char *path) {
-    if (!context) {
-        fail_propagated();
-        return NULL;
-    }
-    if (!path) {
-        fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_load_npy: the path is NULL");
-        return NULL;
-    }
-    // Memory follows the bytes that are really there, never what the header claims.
-    text contents = {0};
-    gpuc_tensor *tensor = NULL;
-    if (file_read(path, gpuc_device(context)->memory_bytes, &contents) == GPUC_OK) {
-        tensor = load_bytes(context, (unsigned char *)contents.data, contents.length);
-        if (!tensor)
-            fail(gpuc_last_error()->code, "cannot load %s: %s", path, gpuc_last_error()->message);
-    }
-    text_free(&contents);
-    return tensor;
+    return load_tensor_file("gpuc_load_npy", context, path, load_bytes);
 }
 
 // ---- Saving
@@ -288,18 +272,16 @@ static void format_header(gpuc_dtype dtype, gpuc_shape shape, text *header) {
 }
 
 gpuc_status gpuc_save_npy(gpuc_tensor *tensor, const char *path) {
-    if (!tensor)
-        return fail_propagated();
-    if (tensor == GPUC_NONE || !path)
-        return fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_save_npy: %s",
-                    path ? "the tensor is GPUC_NONE" : "the path is NULL");
+    gpuc_status status = check_tensor_to_save("gpuc_save_npy", tensor, path);
+    if (status != GPUC_OK)
+        return status;
     // NumPy has no bfloat16, and float32 holds every one exactly.
     gpuc_dtype dtype = gpuc_tensor_dtype(tensor) == GPUC_BF16 ? GPUC_F32 : gpuc_tensor_dtype(tensor);
     size_t count = gpuc_tensor_count(tensor);
     text header = {0};
     format_header(dtype, gpuc_tensor_shape(tensor), &header);
     void *data = header.failed ? NULL : memory_allocate(count, gpuc_dtype_size(dtype));
-    gpuc_status status = data ? gpuc_read(tensor, dtype, data, count) : GPUC_ERROR_OUT_OF_MEMORY;
+    status = data ? gpuc_read(tensor, dtype, data, count) : GPUC_ERROR_OUT_OF_MEMORY;
     if (status == GPUC_OK) {
         file_piece pieces[] = {{header.data, header.length}, {data, count * gpuc_dtype_size(dtype)}};
         status = file_replace(path, pieces, COUNT_OF(pieces), FILE_FOR_USER);

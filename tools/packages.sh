@@ -21,6 +21,8 @@ build  vulkan-validationlayers  vulkan   explicit_layer.d/*khronos_validation.js
 build  libcunit1-dev            header   CUnit/Basic.h
 build  libxxhash-dev            header   xxhash.h
 build  libjansson-dev           header   jansson.h
+build  libpng-dev               header   png.h
+build  libjpeg-dev              header   jerror.h
 lint   clang-format             program  clang-format
 lint   clang-tidy               program  clang-tidy
 lint   python3-venv             program  python3
