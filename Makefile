@@ -28,9 +28,10 @@ objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 
 KERNELS := $(wildcard stdlib/kernels/*.gpuc)
 PRELUDE := $(sort $(wildcard compiler/prelude/*.gpuc))
-SIMD := $(patsubst %,compiler/simd/%.h,types x86 avx2 avx512 neon portable arithmetic conversions access)
+SIMD := $(wildcard $(patsubst %,compiler/simd/%.h,types x86 avx2 avx512 neon portable arithmetic conversions access atomics))
 COMPILER_FILES := $(sort $(wildcard include/gpuc.h support/* compiler/*.* compiler/*/*))
-GENERATED := lexer prelude simd build_id $(patsubst stdlib/kernels/%.gpuc,kernel_%,$(KERNELS))
+GENERATED := lexer prelude simd build_id $(patsubst stdlib/kernels/%.gpuc,kernel_%,$(KERNELS)) \
+    $(patsubst compiler/standalone/%.h,standalone_%,$(wildcard compiler/standalone/*.h))
 LIBRARY_OBJECTS := $(call objects,support/*.c compiler/*.c compiler/*/*.c runtime/*.c runtime/*/*.c stdlib/*.c) \
     $(GENERATED:%=$(BUILD)/generated/%.o)
 
@@ -78,6 +79,10 @@ $(BUILD)/generated/kernel_%.c: stdlib/kernels/%.gpuc
 	@mkdir -p $(@D)
 	@tools/embed.sh $* $< > $@
 
+$(BUILD)/generated/standalone_%.c: compiler/standalone/%.h
+	@mkdir -p $(@D)
+	@tools/embed.sh standalone_$* $< > $@
+
 # Cache keys include a digest of the compiler's source, so that no build uses another's entries.
 $(BUILD)/generated/build_id.c: $(COMPILER_FILES)
 	@mkdir -p $(@D)
@@ -94,7 +99,8 @@ $(BUILD)/libgpuc.a: $(LIBRARY_OBJECTS)
 	@objcopy --localize-hidden $(BUILD)/objects/gpuc.o
 	@rm -f $@ && $(AR) rcs $@ $(BUILD)/objects/gpuc.o
 
-$(BUILD)/gpuc: $(call objects,cli/*.c) $(BUILD)/libgpuc.a
+# The library hides its bounded reader, so the command links a copy.
+$(BUILD)/gpuc: $(call objects,cli/*.c cli/*/*.c support/reader.c) $(BUILD)/libgpuc.a
 	@echo "  link  $@"
 	@$(LINK) $^ -ljansson $(LIBS) -o $@
 
