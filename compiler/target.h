@@ -48,6 +48,10 @@ typedef struct target {
     uint32_t lanes;          // the most threads that should share one loop, a power of two; 1 where that never pays
     uint32_t busy_threads;   // how many threads it takes to fill the device
     uint32_t tile_values;    // how many accumulators one thread can hold
+    uint32_t
+        staged_steps;     // loop steps whose operands a workgroup copies to shared memory at a time; 0 if it never pays
+    uint32_t run_length;  // neighbouring elements that one thread should access together; 0 or 1 if that gains nothing
+    uint32_t loads_ahead; // whether a thread should load the next steps' operands before this step's arithmetic
 } target;
 
 #endif

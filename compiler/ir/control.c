@@ -67,7 +67,8 @@ static bool is_cheap(const ir_node *branch) {
     int cost = 0;
     IR_WALK (node, branch) {
         cost += node->type != GPUC_BOOL;
-        if (!(ir_ops[node->op].flags & PURE) || (cost > CHEAP_BRANCH && branch->region->depth < DEEP_BRANCH))
+        bool may_run_anyway = (ir_ops[node->op].flags & PURE) && node->op != IR_NATIVE;
+        if (!may_run_anyway || (cost > CHEAP_BRANCH && branch->region->depth < DEEP_BRANCH))
             return false;
     }
     return true;
