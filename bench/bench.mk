@@ -1,6 +1,6 @@
 # BENCH holds one benchmark's arguments, as in `make bench-cpu BENCH='matmul --peers c'`.
 # With DOCS=1 a benchmark runs whole, and its results replace those in docs/performance.md.
-.PHONY: bench bench-cpu bench-vulkan
+.PHONY: bench bench-cpu bench-vulkan bench-peers
 
 PYTHON ?= python3
 PEERS := $(BUILD)/bench-venv
@@ -30,6 +30,11 @@ ifdef DOCS
 else
 	@$(BUILD)/bench-vulkan $(BENCH)
 endif
+
+bench-peers:
+	@tools/packages.sh build bench
+	@$(MAKE) --no-print-directory -s -j$(JOBS) $(BUILD)/libgpuc.so $(PEERS)/installed
+	@$(PEERS)/bin/python -m bench.peers.vulkan --library $(BUILD)/libgpuc.so --folder $(BUILD)/$@ $(if $(DOCS),,$(BENCH))
 
 $(PEERS)/installed: bench/peers/requirements.txt
 	@echo "Installing the benchmark's peers in $(PEERS)"

@@ -1,1 +1,1 @@
-"""The benchmark of the cpu device against NumPy, Numba, Taichi and C. docs/performance.md explains its method."""
+"""The benchmarks against other tools, on the cpu device and on Vulkan. docs/performance.md explains their method."""

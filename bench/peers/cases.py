@@ -94,6 +94,14 @@ def column_sums(m: int, n: int) -> Problem:
     return Problem([uniform(m, n)], (n,), m * n)
 
 
+def row_sums(m: int, n: int) -> Problem:
+    return Problem([uniform(m, n)], (m,), m * n)
+
+
+def total(n: int) -> Problem:
+    return Problem([uniform(n)], (1,), n)
+
+
 def transpose(m: int, n: int) -> Problem:
     return Problem([uniform(m, n)], (n, m), 0)
 

@@ -1,6 +1,7 @@
 """As much of gpuc.h as the benchmark needs, through ctypes."""
 
 import ctypes
+import itertools
 from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_uint64, c_void_p
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, cast
 from .arrays import Array, allocate
 
 DTYPES = {"float32": 1, "float64": 4, "int32": 6}
+SOFTWARE_DEVICE = 4
 
 
 class GpucError(Exception):
@@ -20,7 +22,7 @@ class Error(ctypes.Structure):
 
 
 class DeviceInfo(ctypes.Structure):
-    _fields_ = [("id", c_char_p), ("name", c_char_p)]
+    _fields_ = [("id", c_char_p), ("name", c_char_p), ("kind", c_int)]
 
 
 class ContextOptions(ctypes.Structure):
@@ -46,6 +48,8 @@ class Value(ctypes.Structure):
 # Each function's result, then its parameters.
 SIGNATURES: dict[str, list[Any]] = {
     "gpuc_last_error": [POINTER(Error)],
+    "gpuc_free": [None, c_void_p],
+    "gpuc_list_devices": [POINTER(POINTER(DeviceInfo))],
     "gpuc_open_with": [c_void_p, POINTER(ContextOptions)],
     "gpuc_close": [None, c_void_p],
     "gpuc_device": [POINTER(DeviceInfo), c_void_p],
@@ -70,6 +74,13 @@ def load_library(path: Path) -> ctypes.CDLL:
         function = getattr(library, name)
         function.restype, function.argtypes = result, parameters
     return library
+
+
+def device_ids(library: ctypes.CDLL) -> list[str]:
+    devices = library.gpuc_list_devices()
+    ids = [device.contents.id.decode() for device in itertools.takewhile(bool, devices or [])]
+    library.gpuc_free(devices)
+    return ids
 
 
 def shape_of(sizes: Sequence[int]) -> Shape:
@@ -98,6 +109,9 @@ class Context:
 
     def device_name(self) -> str:
         return str(self.library.gpuc_device(self.handle).contents.name.decode())
+
+    def is_software(self) -> bool:
+        return bool(self.library.gpuc_device(self.handle).contents.kind == SOFTWARE_DEVICE)
 
     def stats(self) -> Stats:
         return Stats.from_buffer_copy(self.library.gpuc_get_stats(self.handle).contents)

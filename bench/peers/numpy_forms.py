@@ -101,6 +101,14 @@ def column_sums(a: Array, out: Array) -> None:
     np.sum(a, axis=0, out=out)
 
 
+def row_sums(a: Array, out: Array) -> None:
+    np.sum(a, axis=1, out=out)
+
+
+def total(values: Array, out: Array) -> None:
+    np.sum(values, keepdims=True, out=out)
+
+
 def transpose(a: Array, out: Array) -> None:
     np.copyto(out, a.T)
 

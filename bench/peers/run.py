@@ -5,7 +5,7 @@ import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -33,12 +33,12 @@ class UsageError(Exception):
     pass
 
 
-def resized(name: str) -> Case:
+def resized(name: str, cases: Mapping[str, Case], other_names: Sequence[str] = ()) -> Case:
     """The case that `matmul` or `matmul=300x200x100` names."""
     name, _, sizes = name.partition("=")
-    if name not in CASES:
-        raise UsageError(f"nothing is named '{name}'; the names are {' '.join([*GROUPS, *STUDIES, *CASES])}")
-    case = CASES[name]
+    if name not in cases:
+        raise UsageError(f"nothing is named '{name}'; the names are {' '.join([*other_names, *cases])}")
+    case = cases[name]
     if not sizes:
         return case
     numbers = sizes.split("x")
@@ -51,7 +51,7 @@ def chosen_cases(names: list[str]) -> list[Case]:
     cases: list[Case] = []
     for name in names:
         if name not in STUDIES:
-            cases += GROUPS[name][0] if name in GROUPS else [resized(name)]
+            cases += GROUPS[name][0] if name in GROUPS else [resized(name, CASES, [*GROUPS, *STUDIES])]
     return cases
 
 

@@ -13,8 +13,10 @@ from typing import Any
 
 import taichi as ti
 
+# TI_ARCH, which Taichi reads itself, chooses another back end.
 with contextlib.redirect_stdout(None):
-    ti.init(arch=ti.cpu, cpu_max_num_threads=int(os.environ["GPUC_THREADS"]), fast_math=True, offline_cache=False)
+    threads = int(os.environ["GPUC_THREADS"])
+    ti.init(arch=ti.cpu, enable_fallback=False, cpu_max_num_threads=threads, fast_math=True, offline_cache=False)
 
 # Taichi reads the annotations, which are values to it.
 Vector: Any = ti.types.ndarray(ti.f32, 1)
@@ -154,6 +156,22 @@ def column_sums(a: Matrix, out: Vector):
         for i in range(a.shape[0]):
             total += a[i, x]
         out[x] = total
+
+
+@ti.kernel
+def row_sums(a: Matrix, out: Vector):
+    for y in out:
+        total = 0.0
+        for i in range(a.shape[1]):
+            total += a[y, i]
+        out[y] = total
+
+
+@ti.kernel
+def total(values: Vector, out: Vector):
+    out[0] = 0
+    for i in values:
+        out[0] += values[i]
 
 
 @ti.kernel

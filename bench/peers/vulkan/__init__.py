@@ -1,0 +1,1 @@
+"""gpuc against Taichi's and ncnn's Vulkan back ends, on one driver."""
