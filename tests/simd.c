@@ -4,7 +4,6 @@
 #include "tests/harness.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -51,7 +50,7 @@ static void build_probes(compile_job *job, void *state) {
 
 static void check_functions(instruction_set set, uint32_t features) {
     if (!can_run(set)) {
-        printf("skipped, as the processor lacks %s: ", sets[set].name);
+        test_skip("the processor lacks %s", sets[set].name);
         return;
     }
     compile_job job = {0};

@@ -23,8 +23,9 @@ static const char launch_struct[] =
 
 static void write_line_directive(c_writer *self) {
     text *out = &self->job->scratch;
-    text_format(out, "#line %d \"", self->line);
-    for (const char *next = self->job->source.file; *next; next++) {
+    source_line at = source_find_line(&self->job->source, self->line);
+    text_format(out, "#line %d \"", at.number);
+    for (const char *next = at.source->file; *next; next++) {
         unsigned char byte = (unsigned char)*next;
         bool is_plain = byte < 0x80 && (isalnum(byte) || byte == '/' || byte == '.' || byte == '_' || byte == '-');
         text_format(out, is_plain ? "%c" : "\\%03o", byte);
@@ -75,22 +76,29 @@ static void declare_table(c_writer *self, const ir_array *table) {
     text_add(out, "\n    };\n");
 }
 
-// A local array has each element for all the lanes side by side. Gives how much scratch memory it all takes.
-static int64_t declare_scratch(c_writer *self) {
+// Gives how much scratch memory it takes.
+static int64_t declare_at(c_writer *self, int64_t start, gpuc_dtype dtype, const char *name, int64_t elements) {
     enum {
         ALIGNMENT = 64
     };
+    c_line(self, "%s_element *%s = (void *)((char *)scratch + %" PRId64 ");", c_type(dtype), name, start);
+    return (elements * dtypes[dtype].size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+}
+
+// A local array has each element for all the lanes side by side. Gives how much scratch memory it all takes.
+static int64_t declare_scratch(c_writer *self) {
     int64_t bytes = 0;
     for (int i = 0; i < self->launch->scratch.count; i++) {
         const ir_array *array = self->launch->scratch.items[i];
-        if (array->kind == ARRAY_TABLE) {
-            declare_table(self, array);
-            continue;
-        }
-        c_line(self, "%s_element *%s = (void *)((char *)scratch + %" PRId64 ");", c_type(array->dtype),
-               c_array_name(self, array), bytes);
         int64_t copies = array->kind == ARRAY_LOCAL ? self->width * self->parts : 1;
-        bytes += (element_count(array) * copies * dtypes[array->dtype].size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+        if (array->kind == ARRAY_TABLE)
+            declare_table(self, array);
+        else
+            bytes += declare_at(self, bytes, array->dtype, c_array_name(self, array), element_count(array) * copies);
+    }
+    for (int i = 0; i < self->tallies.count; i++) {
+        const c_tally *tally = &self->tallies.items[i];
+        bytes += declare_at(self, bytes, tally->array->dtype, tally->name, tally->capacity);
     }
     return bytes;
 }
@@ -126,6 +134,7 @@ static const char *write_groups(c_writer *self) {
     const ir_node *grid = self->launch->grid;
     self->line = grid->at.line;
     self->indent = 1;
+    c_clear_tallies(self);
     c_line(self, "for (u32 group = first_group; group < end_group; group++) {");
     self->indent++;
     c_line(self, "i32 v%d = group;", ir_counter(grid)->id);
@@ -133,6 +142,7 @@ static const char *write_groups(c_writer *self) {
     self->indent--;
     self->line = grid->at.line;
     c_line(self, "}");
+    c_flush_tallies(self);
     return job_take_scratch(self->job);
 }
 
@@ -143,6 +153,7 @@ const char *c_for_launch(ir_program *program, emitted_launch *launch) {
     self.parts = (int)launch->code.workgroup_size / self.width;
     self.variances = find_variance(program, launch->grid);
     self.is_written = NEW_ARRAY(self.job, bool, launch->grid->control->node_count);
+    c_choose_tallies(&self);
     const char *groups = write_groups(&self);
 
     text *out = &self.job->scratch;

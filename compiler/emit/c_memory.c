@@ -21,6 +21,15 @@ static bool is_local(const access *of) {
     return of->node->array->kind == ARRAY_LOCAL;
 }
 
+bool c_is_adjacent(c_writer *self, const ir_node *offset) {
+    variance differs = variance_of(self->variances, offset);
+    return differs.kind == LINEAR && ir_assume(self->program, ir_with(self->program, IR_EQ, differs.stride, 1));
+}
+
+ir_node *c_storage_elements(c_writer *self, const ir_array *array) {
+    return ir_with(self->program, IR_DIV, array_bytes(self->program, array), dtypes[array->dtype].size);
+}
+
 static access classify(c_writer *self, const ir_node *node) {
     access made = {node,
                    ir_operand(node, 0),
@@ -36,7 +45,7 @@ static access classify(c_writer *self, const ir_node *node) {
         made.kind = offset.kind == UNIFORM ? ADJACENT : SCATTERED;
     else if (offset.kind == UNIFORM && c_kind(self, element) == UNIFORM)
         made.kind = ONE_ELEMENT;
-    else if (offset.kind == LINEAR && ir_assume(self->program, ir_with(self->program, IR_EQ, offset.stride, 1)))
+    else if (c_is_adjacent(self, made.offset))
         made.kind = ADJACENT;
     else if (offset.kind == LINEAR && !made.is_masked)
         made.kind = STRIDED;
@@ -55,8 +64,7 @@ static const char *first_address(c_writer *self, const access *of) {
     offset_form form = split_offset(program, of->offset);
     if (is_local(of))
         return job_format(self->job, "%s + %s * %d", of->array, c_scalar(self, of->offset), self->width * self->parts);
-    ir_node *elements =
-        ir_with(program, IR_DIV, array_bytes(program, of->node->array), dtypes[of->node->array->dtype].size);
+    ir_node *elements = c_storage_elements(self, of->node->array);
     if (!form.base || ir_is(form.offset, 0) || !is_small(program, form.offset) || !is_small(program, elements))
         return job_format(self->job, "%s + %s", of->array, c_scalar(self, of->offset));
     return job_format(self->job, "%s + %s + %s", of->array, c_scalar(self, form.offset), c_scalar(self, form.base));
@@ -139,6 +147,15 @@ static const char *loaded_part(c_writer *self, const access *of, int part) {
     return if_guard_holds(self, of, loaded, job_format(self->job, "splat_v%s(0)", c_type(of->node->type)));
 }
 
+// Another thread may be changing the element, and an index must be the same where it is tested and where it is used.
+static void settle(c_writer *self, const ir_node *read) {
+    if (c_kind(self, read) == UNIFORM)
+        c_line(self, "settle(%s);", c_scalar(self, read));
+    else
+        EACH_PART (part, self)
+            c_line(self, "settle(%s);", c_vector(self, read, part));
+}
+
 void c_write_load(c_writer *self, const ir_node *load) {
     access of = classify(self, load);
     const ir_node *columns[4];
@@ -153,6 +170,8 @@ void c_write_load(c_writer *self, const ir_node *load) {
         EACH_PART (part, self)
             c_line(self, "v%s v%d_%d = %s;", c_type(load->type), load->id, part, loaded_part(self, &of, part));
     }
+    if (load->array->kind == ARRAY_OUT && dtype_is_integer(load->type))
+        settle(self, load);
 }
 
 // One for each cache line that the workgroup's lanes span.

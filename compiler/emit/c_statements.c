@@ -110,17 +110,23 @@ static void write_branch(c_writer *self, const ir_node *branch) {
 
 // ---- Loops
 
+static const char *increase(c_writer *self, const char *form, const ir_node *counter, const char *name,
+                            const char *step) {
+    return job_format(self->job, "%s = %s", name, c_arithmetic(self, form, counter->type, name, "+", step));
+}
+
 // The last clause of C's `for`.
 static const char *advance_of(c_writer *self, const ir_node *loop) {
     if (loop->op == IR_WHILE)
         return "";
     const ir_node *counter = ir_counter(loop);
-    const char *step = c_scalar(self, ir_operand(loop, FOR_STEP));
+    const ir_node *step = ir_operand(loop, FOR_STEP);
     if (c_kind(self, counter) != VARYING)
-        return job_format(self->job, "v%d += %s", counter->id, step);
+        return increase(self, "", counter, c_scalar(self, counter), c_scalar(self, step));
     const char *advance = "";
     EACH_PART (part, self)
-        advance = job_format(self->job, "%s%sv%d_%d += %s", advance, part > 0 ? ", " : "", counter->id, part, step);
+        advance = job_format(self->job, "%s%s%s", advance, part > 0 ? ", " : "",
+                             increase(self, "v", counter, c_vector(self, counter, part), c_vector(self, step, part)));
     return advance;
 }
 
@@ -189,6 +195,8 @@ void c_write_region(c_writer *self, const ir_region *region) {
             write_loop(self, node);
         } else if (node->op == IR_STORE) {
             c_write_store(self, node);
+        } else if (node->op == IR_ATOMIC) {
+            c_write_atomic(self, node);
         } else if (node->op == IR_PREFETCH) {
             c_write_prefetch(self, node);
         } else if (node->array) {

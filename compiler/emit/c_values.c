@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 const char *c_literal(c_writer *self, gpuc_dtype dtype, scalar value) {
     compile_job *job = self->job;
@@ -40,11 +41,10 @@ const char *c_vector(c_writer *self, const ir_node *node, int part) {
                           part);
     if (differs.kind == VARYING)
         return job_format(self->job, "v%d_%d", node->id, part);
-    const char *first = job_format(self->job, "splat_v%s(%s)", c_type(node->type), c_scalar(self, node));
     if (differs.kind == UNIFORM)
-        return first;
-    return job_format(self->job, "(%s + (v%s)((lane_numbers + %d) * %s))", first, c_type(node->type),
-                      part * self->width, c_scalar(self, differs.stride));
+        return job_format(self->job, "splat_v%s(%s)", c_type(node->type), c_scalar(self, node));
+    return job_format(self->job, "ramp(v%s, %s, %s, %d)", c_type(node->type), c_scalar(self, node),
+                      c_scalar(self, differs.stride), part * self->width);
 }
 
 // ---- Masks
@@ -75,7 +75,17 @@ static const char *const operators[IR_OP_COUNT] = {
     [IR_OR] = "|",  [IR_XOR] = "^", [IR_NOT] = "~", [IR_SHL] = "<<", [IR_SHR] = ">>",
 };
 
-// `form` is "v" for vectors, and otherwise empty.
+static bool needs_wrapping(const c_writer *self, gpuc_dtype type) {
+    return self->is_exported && dtype_is_signed(type);
+}
+
+const char *c_arithmetic(c_writer *self, const char *form, gpuc_dtype type, const char *a, const char *sign,
+                         const char *b) {
+    if (needs_wrapping(self, type) && strchr("+-*<", *sign))
+        return job_format(self->job, "wrap(%s%s, %s, %s, %s)", form, c_type(type), a, sign, b);
+    return job_format(self->job, "%s %s %s", a, sign, b);
+}
+
 static const char *computation(c_writer *self, const ir_node *node, const char *form, const char *const *operands) {
     compile_job *job = self->job;
     int count = node->operands.count;
@@ -85,9 +95,11 @@ static const char *computation(c_writer *self, const ir_node *node, const char *
         return job_format(job, "(%s)%s", c_type(node->type), operands[0]);
     if (node->op == IR_CONVERT || node->op == IR_BITCAST)
         return job_format(job, "%s_%s%s_%s%s(%s)", name, form, c_type(node->type), form, from, operands[0]);
+    if (node->op == IR_NEG && needs_wrapping(self, node->type))
+        return job_format(job, "negate(%s%s, %s)", form, from, operands[0]);
     if (operators[node->op] && node->type != GPUC_BOOL)
         return count == 1 ? job_format(job, "%s%s", operators[node->op], operands[0])
-                          : job_format(job, "%s %s %s", operands[0], operators[node->op], operands[1]);
+                          : c_arithmetic(self, form, node->type, operands[0], operators[node->op], operands[1]);
     const char *arguments = operands[0];
     for (int i = 1; i < count; i++)
         arguments = job_format(job, "%s, %s", arguments, operands[i]);
@@ -102,6 +114,11 @@ static const char *vector_value(c_writer *self, const ir_node *node, int part) {
                    ? job_format(self->job, "exchange_v%s(%s, %d)", c_type(node->type), source, distance)
                    : source;
     }
+    if (node->op == IR_SHUFFLE) {
+        REQUIRE(self->job, self->parts == 1 && dtypes[node->type].size == 4);
+        return job_format(self->job, "shuffle(v%s, %s, %s)", c_type(node->type),
+                          c_vector(self, ir_operand(node, 0), part), c_vector(self, ir_operand(node, 1), part));
+    }
     const char *operands[3] = {0};
     for (int i = 0; i < node->operands.count; i++)
         operands[i] = c_vector(self, ir_operand(node, i), part);
@@ -111,7 +128,7 @@ static const char *vector_value(c_writer *self, const ir_node *node, int part) {
 static const char *scalar_value(c_writer *self, const ir_node *node) {
     if (node->op == IR_PROOF)
         return "1";
-    if (node->op == IR_FIRST_LANE || node->op == IR_EXCHANGE)
+    if (node->op == IR_FIRST_LANE || node->op == IR_EXCHANGE || node->op == IR_SHUFFLE)
         return job_format(self->job, "lane_v%s(%s, 0)", c_type(node->type), c_vector(self, ir_operand(node, 0), 0));
     const char *operands[3] = {0};
     for (int i = 0; i < node->operands.count; i++)
@@ -120,6 +137,7 @@ static const char *scalar_value(c_writer *self, const ir_node *node) {
 }
 
 void c_write_computation(c_writer *self, const ir_node *node) {
+    REQUIRE(self->job, node->op != IR_NATIVE && node->op != IR_PRINT && node->op != IR_REDUCE && node->op != IR_SCAN);
     if (c_kind(self, node) != VARYING) {
         c_line(self, "%s v%d = %s;", c_type(node->type), node->id, scalar_value(self, node));
         return;

@@ -10,12 +10,23 @@
 #include "compiler/analysis/variance.h"
 #include "compiler/emit/c.h"
 
+// A thread's private totals for an array, as c_atomics.c describes.
+typedef struct c_tally {
+    const ir_array *array;
+    ir_op op;
+    const char *name;
+    ir_node *count;   // a host int
+    int64_t capacity; // which that never passes
+} c_tally;
+
 typedef struct c_writer {
     ir_program *program;
     compile_job *job;
     emitted_launch *launch;
     const variance *variances;
     bool *is_written; // by id, for loads that were written with an earlier one
+    LIST(c_tally) tallies;
+    bool is_exported; // the code cannot count on the C compiler's options
     int width, parts;
     const char *mask; // which lanes are active, without the part's suffix; NULL if all are
     int indent;
@@ -51,11 +62,23 @@ const char *c_scalar(c_writer *self, const ir_node *node); // of a uniform value
 const char *c_vector(c_writer *self, const ir_node *node, int part);
 void c_write_computation(c_writer *self, const ir_node *node);
 
+// With one of C's operators, such that integers wrap. `form` is "v" for vectors, and otherwise empty.
+const char *c_arithmetic(c_writer *self, const char *form, gpuc_dtype type, const char *a, const char *sign,
+                         const char *b);
+
 // Which lanes are active and have `condition`, which may be NULL; and whether there are any, in any part.
 const char *c_active(c_writer *self, const ir_node *condition, int part);
 const char *c_any_active(c_writer *self, const ir_node *condition);
 
+// c_atomics.c
+void c_choose_tallies(c_writer *self);
+void c_clear_tallies(c_writer *self);
+void c_flush_tallies(c_writer *self);
+void c_write_atomic(c_writer *self, const ir_node *atomic);
+
 // c_memory.c
+bool c_is_adjacent(c_writer *self, const ir_node *offset);
+ir_node *c_storage_elements(c_writer *self, const ir_array *array); // a host long
 void c_write_load(c_writer *self, const ir_node *load);
 void c_write_prefetch(c_writer *self, const ir_node *prefetch);
 void c_write_store(c_writer *self, const ir_node *store);

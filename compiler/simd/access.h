@@ -11,21 +11,23 @@
 // Separate loads beat the processor's gather when the stride is known, and their offsets have 64 bits.
 // An index that is clamped or wrapped is nearly always one more than its neighbour's, and a gather costs 20 loads.
 INLINE bool are_adjacent(vi32 offsets, vbool mask) {
-    return !any_lane(and_vbool(mask, ne_vi32(offsets, lane_numbers + offsets[0])));
+    return !any_lane(and_vbool(mask, ne_vi32(offsets, ramp(vi32, offsets[0], 1, 0))));
 }
 
 #define DEFINE_MOVES(E, hold)                                                                                       \
-    typedef v##E __attribute__((aligned(sizeof(E)))) unaligned_##E;                                                 \
-    INLINE v##E read_##E(const E *p) { v##E bits = *(const unaligned_##E *)p; hold; return bits; }                  \
-    INLINE v##E read_masked_##E(const E *p, vbool mask) { return MASKED_LOAD_##E(p, mask); }                        \
-    INLINE void write_masked_##E(E *p, v##E v, vbool mask) { MASKED_STORE_##E(p, v, mask); }                        \
-    INLINE v##E read_scattered_##E(const E *p, vi32 offsets, vbool mask) {                                          \
+    typedef v##E __attribute__((aligned(sizeof(E)), may_alias)) unaligned_##E;                                      \
+    INLINE v##E read_##E(const any_##E *p) { v##E bits = *(const unaligned_##E *)p; hold; return bits; }            \
+    INLINE v##E read_masked_##E(const any_##E *p, vbool mask) { return MASKED_LOAD_##E(p, mask); }                  \
+    INLINE void write_masked_##E(any_##E *p, v##E v, vbool mask) { MASKED_STORE_##E(p, v, mask); }                  \
+    INLINE v##E read_scattered_##E(const any_##E *p, vi32 offsets, vbool mask) {                                    \
         if (are_adjacent(offsets, mask)) return read_masked_##E(p + offsets[0], mask);                              \
         return GATHER_##E(p, offsets, mask);                                                                        \
     }                                                                                                               \
-    INLINE void write_scattered_##E(E *p, vi32 offsets, v##E v, vbool mask) { SCATTER_##E(p, offsets, v, mask); }   \
-    INLINE v##E read_strided_##E(const E *p, long stride) { return (v##E){LANES(STRIDED, p)}; }                     \
-    INLINE void write_strided_##E(E *p, long stride, v##E v) {                                                      \
+    INLINE void write_scattered_##E(any_##E *p, vi32 offsets, v##E v, vbool mask) {                                 \
+        SCATTER_##E(p, offsets, v, mask);                                                                           \
+    }                                                                                                               \
+    INLINE v##E read_strided_##E(const any_##E *p, long stride) { return (v##E){LANES(STRIDED, p)}; }               \
+    INLINE void write_strided_##E(any_##E *p, long stride, v##E v) {                                                \
         _Pragma("GCC unroll 16") for (int lane = 0; lane < WIDTH; lane++) p[lane * stride] = v[lane];               \
     }
 
@@ -120,6 +122,9 @@ INLINE void read_columns(const f32 *p, long stride, vf32 *a, vf32 *b, vf32 *c, v
 #define load_columns_vf32(...) LOAD_COLUMNS(vf32, __VA_ARGS__)
 #define load_columns_vi32(...) LOAD_COLUMNS(vi32, __VA_ARGS__)
 #define load_columns_vu32(...) LOAD_COLUMNS(vu32, __VA_ARGS__)
+
+// The compiler may not load the variable's value again in place of keeping it.
+#define settle(variable) __asm__("" : "+m"(variable))
 
 // ---- The cache
 

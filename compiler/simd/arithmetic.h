@@ -1,5 +1,20 @@
 // The operations of compiler/ir/ops.h that C has no operator for, each named for its operands' type: min_f32, lt_vu64.
 
+// ---- Arithmetic that wraps whatever the C compiler's options, on a scalar or vector type T
+
+#define WRAPPING_i32 u32
+#define WRAPPING_u32 u32
+#define WRAPPING_f32 f32
+#define WRAPPING_i64 u64
+#define WRAPPING_u64 u64
+#define WRAPPING_vi32 vu32
+#define WRAPPING_vu32 vu32
+#define WRAPPING_vf32 vf32
+#define WRAPPING_vi64 vu64
+#define WRAPPING_vu64 vu64
+#define wrap(T, a, sign, b) ((T)((WRAPPING_##T)(a)sign(WRAPPING_##T)(b)))
+#define negate(T, x) ((T)(-(WRAPPING_##T)(x)))
+
 // clang-format off
 
 // ---- Scalars
@@ -13,7 +28,7 @@
 
 #define DEFINE_SCALAR_INTEGER(T, Unsigned)                                                                \
     DEFINE_SCALAR(T)                                                                                      \
-    INLINE T abs_##T(T x) { return x > 0 || (T)-1 > 0 ? x : -x; }                                         \
+    INLINE T abs_##T(T x) { return x > 0 || (T)-1 > 0 ? x : negate(T, x); }                               \
     INLINE T min_##T(T a, T b) { return a < b ? a : b; }                                                  \
     INLINE T max_##T(T a, T b) { return a < b ? b : a; }                                                  \
     INLINE T rem_##T(T a, T b) { return a % b; }                                                          \
@@ -114,7 +129,7 @@ INLINE bool any_lane(vbool mask) { return ANY_LANE(mask); }
     DEFINE_VECTOR(E, bits)                                                                                \
     INLINE v##E min_v##E(v##E a, v##E b) { return INTEGER_EXTREME_##bits(E, min, a, b); }                 \
     INLINE v##E max_v##E(v##E a, v##E b) { return INTEGER_EXTREME_##bits(E, max, a, b); }                 \
-    INLINE v##E abs_v##E(v##E x) { return (E)-1 > 0 ? x : max_v##E(x, -x); }                              \
+    INLINE v##E abs_v##E(v##E x) { return (E)-1 > 0 ? x : max_v##E(x, negate(v##E, x)); }                 \
     INLINE v##E rem_v##E(v##E a, v##E b) { return a % b; }                                                \
     INLINE vbool inside_v##E(v##E index, v##E size) { return lt_vu##bits((vu##bits)index, (vu##bits)size); }
 
@@ -139,6 +154,22 @@ DEFINE_VECTOR_FLOAT(f32, 32, DIRECTLY)
 DEFINE_VECTOR_FLOAT(f64, 64, BY_HALVES)
 
 #define lane_numbers ((vi32){LANES(TIMES, 1)})
+
+// Lane i is start + (first_lane + i) * stride.
+#define ramp(T, start, stride, first_lane) ((T)((u32)(start) + ((vu32)lane_numbers + (first_lane)) * (u32)(stride)))
+
+// Lane i gets lane lanes[i], modulo the width. T has 32-bit lanes.
+#ifdef __clang__
+#define CHOSEN(lane, unused) source[chosen[lane]]
+#define shuffle(T, v, lanes)                 \
+    ({                                       \
+        T source = (v);                      \
+        vi32 chosen = (lanes) & (WIDTH - 1); \
+        (T){LANES(CHOSEN, 0)};               \
+    })
+#else
+#define shuffle(T, v, lanes) __builtin_shuffle(v, lanes)
+#endif
 
 // Lane i gets lane i ^ distance, which is a literal.
 #define exchange_vf32 EXCHANGE

@@ -1,5 +1,13 @@
 // What each primitive means, and its definition where the instruction set gave none. An argument may be evaluated more
-// than once. Some definitions assume four lanes, as every wider instruction set has its own.
+// than once. They work at any width, as exported code may be built for another processor than it was written for.
+
+// The vector whose lanes are what `value` gives for each `lane`.
+#define BY_LANES(T, count, value)                                                                 \
+    ({                                                                                            \
+        T made = {0};                                                                             \
+        _Pragma("GCC unroll 16") for (int lane = 0; lane < (count); lane++) made[lane] = (value); \
+        made;                                                                                     \
+    })
 
 // ---- Masks, whose lanes are 0 or -1 unless there are mask registers
 
@@ -27,7 +35,12 @@ typedef hi64 hbool;
 #endif
 
 #ifndef ANY_LANE
-#define ANY_LANE(mask) ((((hu64)(mask))[0] | ((hu64)(mask))[1]) != 0)
+INLINE bool any_bits(hu64 bits) {
+    u64 all = 0;
+    _Pragma("GCC unroll 8") for (int i = 0; i < WIDTH / 2; i++) all |= bits[i];
+    return all != 0;
+}
+#define ANY_LANE(mask) any_bits((hu64)(mask))
 #endif
 
 #ifndef SELECT
@@ -67,8 +80,8 @@ typedef hi64 hbool;
 #define SQRT_f32 __builtin_sqrtf
 #define SQRT_f64 __builtin_sqrt
 #endif
-#define SQRT_vf32(x) ((vf32){SQRT_f32(x[0]), SQRT_f32(x[1]), SQRT_f32(x[2]), SQRT_f32(x[3])})
-#define SQRT_hf64(x) ((hf64){SQRT_f64(x[0]), SQRT_f64(x[1])})
+#define SQRT_vf32(x) BY_LANES(vf32, WIDTH, SQRT_f32((x)[lane]))
+#define SQRT_hf64(x) BY_LANES(hf64, WIDTH / 2, SQRT_f64((x)[lane]))
 #define SQRT(T, x) SQRT_##T(x)
 #endif
 
@@ -107,8 +120,7 @@ DEFINE_ROUNDING(hf64, hi64, 0x1p52)
 #define CONVERTER_vi64 "scvtf"
 #define CONVERTER_vu64 "ucvtf"
 #define LANE_TO_F32(T, x) INSTRUCTION(f32, CONVERTER_##T " %s0, %x1", "r"(x))
-#define LONG_TO_F32(T, v) \
-    ((vf32){LANE_TO_F32(T, (v)[0]), LANE_TO_F32(T, (v)[1]), LANE_TO_F32(T, (v)[2]), LANE_TO_F32(T, (v)[3])})
+#define LONG_TO_F32(T, v) BY_LANES(vf32, WIDTH, LANE_TO_F32(T, (v)[lane]))
 #else
 #define LONG_TO_F32(T, v) __builtin_convertvector(v, vf32)
 #endif
@@ -225,6 +237,8 @@ INLINE vu32 gather_from_words(const void *p, vi32 offsets, vbool mask, int shift
 #endif
 
 // The vector whose k-th four lanes are the floats at p + k * stride.
-#ifndef LOAD_QUADS
+#if !defined LOAD_QUADS && WIDTH == 4
 #define LOAD_QUADS(p, stride) (*(const quad *)(p))
+#elif !defined LOAD_QUADS
+#define LOAD_QUADS(p, stride) BY_LANES(vf32, WIDTH, (*(const quad *)((p) + lane / 4 * (stride)))[lane % 4])
 #endif

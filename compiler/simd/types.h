@@ -47,8 +47,12 @@ typedef HALVES(u64) halves_u64;
 #define HALF(T, v, which) ((halves_##T){.whole = (v)}.half[which])
 #define JOIN(T, low, high) ((halves_##T){.half = {low, high}}.whole)
 
-// Four adjacent floats in memory.
-typedef VECTOR(f32, 4) __attribute__((aligned(4))) quad;
+// The bits of an element in memory, whatever its type; and of four adjacent ones.
+typedef u8 __attribute__((may_alias)) any_u8;
+typedef u16 __attribute__((may_alias)) any_u16;
+typedef u32 __attribute__((may_alias)) any_u32;
+typedef u64 __attribute__((may_alias)) any_u64;
+typedef VECTOR(f32, 4) __attribute__((aligned(4), may_alias)) quad;
 
 // The list F(0, x), F(1, x), ... with an entry for each lane.
 #define FOUR_LANES(F, x, first) F((first), x), F((first + 1), x), F((first + 2), x), F((first + 3), x)

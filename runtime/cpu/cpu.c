@@ -167,10 +167,10 @@ static gpuc_status launch(device *opened, const device_launch *request) {
         buffers[i] = bytes_of(request->bindings[i].buffer);
     running_launch running = {self, request, buffers, PTHREAD_MUTEX_INITIALIZER, 0};
     team_task task = divide(self, &running);
-    double start = request->milliseconds ? clock_milliseconds() : 0;
+    double start = request->times ? clock_milliseconds() : 0;
     team_run(self->team, &task);
-    if (request->milliseconds)
-        *request->milliseconds = clock_milliseconds() - start;
+    if (request->times)
+        *request->times = (launch_times){start, clock_milliseconds()};
     return GPUC_OK;
 }
 

@@ -185,6 +185,7 @@ static target target_for(const instruction_facts *set, bool has_debug_info) {
         .push_bytes = UINT32_MAX,
         .max_bindings = LAUNCH_MAX_BUFFERS,
         .binding_bytes = UINT32_MAX,
+        .subgroup_size = set->width,
         .workgroup_size = set->width,
         .lanes = 4 * set->width,               // four registers of partial results hide the latency of an addition
         .busy_threads = 128 * set->width,      // steers the order of sums, so it ignores how many threads there are
