@@ -4,6 +4,7 @@
 
 enum {
     GUESSED_TRIPS = 16,
+    GUESSED_NATIVE_SIZE = 64,
     DEEPEST_BOUND = 3
 };
 
@@ -101,11 +102,22 @@ int64_t steps_allowed(const ir_program *program, const ir_node *launch) {
     return budget / (count_outer_loops(ir_body(launch)) + 1);
 }
 
+int size_of_node(const ir_node *node) {
+    return node->op == IR_NATIVE ? GUESSED_NATIVE_SIZE : 1;
+}
+
+int size_of_launch(const ir_node *launch) {
+    int size = launch->control->node_count;
+    IR_WALK (node, launch)
+        size += size_of_node(node) - 1;
+    return size;
+}
+
 ir_node *elements_of_call(ir_program *program) {
     ir_node *total = ir_number(program, GPUC_I64, 0);
     for (int i = 0; i < program->arrays.count; i++) {
         const ir_array *array = program->arrays.items[i];
-        if (array->kind == ARRAY_INPUT || array->kind == ARRAY_RESULT)
+        if (array->kind == ARRAY_INPUT || array->kind == ARRAY_RESULT || array->kind == ARRAY_OUT)
             total = ir_binary(program, IR_ADD, total, ir_product(program, array->sizes));
     }
     return ir_with(program, IR_MIN, total, MAX_ELEMENTS);

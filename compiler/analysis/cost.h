@@ -6,7 +6,7 @@
 
 ir_node *cost_times(ir_program *program, ir_node *a, ir_node *b);
 ir_node *cost_of_extents(ir_program *program, ir_list extents);
-ir_node *elements_of_call(ir_program *program); // in its tensors and its result
+ir_node *elements_of_call(ir_program *program); // in its tensors and its results
 
 // About the most times that a loop goes round, or NULL if there is no telling.
 ir_node *known_trips(ir_program *program, const ir_node *loop);
@@ -17,6 +17,10 @@ ir_node *steps_per_trip(ir_program *program, const ir_node *loop);
 
 // The steps that each of a launch's loops may take, if together they are to stay within what the driver bears.
 int64_t steps_allowed(const ir_program *program, const ir_node *launch);
+
+// How many operations the code is. A native function, which the compiler cannot see into, counts as many.
+int size_of_node(const ir_node *node);
+int size_of_launch(const ir_node *launch);
 
 // Whether only a few of the launch's threads read each of the load's elements, so that it comes mostly from memory.
 bool is_little_reused(ir_program *program, const dependence *known, const ir_node *load);

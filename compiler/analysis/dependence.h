@@ -10,7 +10,7 @@
 typedef uint64_t sources;
 
 enum {
-    FROM_MEMORY = 1 << 0,    // it stores, or reads scratch memory, so it stays where it is
+    FROM_MEMORY = 1 << 0,    // it has effects, or reads memory that changes, so it stays where it is
     FROM_FAULTS = 1 << 1,    // it may report a fault
     FROM_UNBOUNDED = 1 << 2, // a loop whose length the host does not know
     FROM_FLAGS = FROM_MEMORY | FROM_FAULTS | FROM_UNBOUNDED,

@@ -88,7 +88,7 @@ static void trace_control(tracer *self, const ir_node *node) {
 
 static void trace_region(tracer *self, const ir_region *region) {
     IR_EACH (node, region) {
-        self->has_effects |= node->op == IR_STORE || node->op == IR_READ || node->op == IR_BARRIER;
+        self->has_effects |= !node->control && !(ir_ops[node->op].flags & PURE) && node->op != IR_FAULT;
         if (node->control)
             trace_control(self, node);
         else

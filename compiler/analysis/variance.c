@@ -35,7 +35,8 @@ static ir_node *linear_stride(const finder *self, const ir_node *node) {
 }
 
 static variance variance_of_value(const finder *self, const ir_node *node) {
-    if (node->op == IR_READ && node->array->kind == ARRAY_LOCAL)
+    if ((node->op == IR_READ && node->array->kind == ARRAY_LOCAL) || node->op == IR_ATOMIC ||
+        ir_is_subgroup_op(node->op))
         return varying;
     bool all_uniform = true;
     for (int i = 0; i < node->operands.count; i++)

@@ -126,6 +126,7 @@ static ir_list copy_counted(ir_copier *copier, const ir_node *loop, ir_node *tri
     for (int i = 0; i < steps.count; i++)
         steps.items[i] = step_of(copier, loop, loop->control->carried.items[i]);
     ir_node *counted = ir_open_count(program, trips, initials);
+    counted->control->is_limited = loop->control->is_limited;
     ir_list carried = ir_join(program, counted->control->carried, (ir_list){0});
     for (int i = 0; i < steps.count; i++)
         if (steps.items[i])
@@ -141,6 +142,7 @@ static ir_list copy_bounded(const counting *self, ir_list initials) {
     ir_program *program = self->copier->program;
     ir_node *lead = ir_binary(program, IR_SUB, self->start, initials.items[self->carried->number]);
     ir_node *bounded = ir_open_for(program, self->start, self->end, self->step, initials);
+    bounded->control->is_limited = self->loop->control->is_limited;
     ir_list carried = ir_join(program, bounded->control->carried, (ir_list){0});
     carried.items[self->carried->number] = ir_binary(program, IR_SUB, ir_counter(bounded), lead);
     return ir_close_loop(program, bounded, ir_copy_step(self->copier, self->loop, NULL, carried));

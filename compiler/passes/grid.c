@@ -12,7 +12,8 @@ static int64_t workgroup_size(const target *limits, const ir_node *launch) {
     enum {
         FOR_BRIEF_THREADS = 256
     };
-    bool is_brief = !limits->vector_width && !ir_holds_loop(launch) && !ir_find_parallel(launch, TAG_THREADS);
+    bool is_brief = !limits->vector_width && !ir_holds_loop(launch) && !ir_find_parallel(launch, TAG_THREADS) &&
+                    !ir_contains(launch, IR_NATIVE);
     return is_brief && limits->max_workgroup_size >= FOR_BRIEF_THREADS ? FOR_BRIEF_THREADS : limits->workgroup_size;
 }
 

@@ -64,6 +64,8 @@ static ir_node *nest_axes(ir_program *program, const dependence *known, sources 
             ir_copy_node(&copier, node);
         else if (node->control)
             ir_map_to_zeros(&copier, node->control->results);
+        else if (node->op == IR_ATOMIC)
+            ir_map(&copier, node, ir_number(program, node->type, 0));
     }
     ir_node *inner = open_axes(&copier, known, inner_axes);
     IR_EACH (node, body)

@@ -146,7 +146,7 @@ static bool rewrite_producer(ir_copier *copier, ir_node *node) {
         store_values(copier);
     else if (node->control && ir_is_inside(planned->moved, node) && !(node->op == IR_IF && keeps_branch(planned, node)))
         pass_through(copier, node);
-    else
+    else if (node->op != IR_ATOMIC)
         return (ir_ops[node->op].flags & EFFECT) || node->op == IR_PARALLEL || copy_load_if_reached(copier, node);
     ir_map_to_zeros(copier, values_of(copier->program, node));
     return true;
@@ -188,6 +188,8 @@ static bool rewrite_consumer(ir_copier *copier, ir_node *node) {
 
 static bool choose_node(ir_program *program, const dependence *known, outline_kind kind, outline_chooser *choose,
                         outline *planned) {
+    if (kind == OUTLINE_LOOPS && ir_find_parallel(known->launch, TAG_WORKGROUP))
+        return false;
     IR_WALK (node, known->launch) {
         bool is_wanted =
             kind == OUTLINE_LOOPS ? ir_is_loop(node) : node->op == IR_LOAD && node->array->kind == ARRAY_INPUT;

@@ -28,7 +28,8 @@ struct outline {
 // For `consume`: what was stored.
 ir_list load_outlined(ir_copier *copier, const outline *self, ir_node *part);
 
-// Offers `choose` each node of this kind that may move, outermost first, and in the new launches too.
+// Offers `choose` each node of this kind that may move, outermost first, and in the new launches too. A loop stays
+// in a launch that already has a workgroup.
 typedef enum outline_kind {
     OUTLINE_LOOPS,
     OUTLINE_LOADS

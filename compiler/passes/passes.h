@@ -7,6 +7,7 @@
 
 void store_results(ir_program *program);
 void count_loops(ir_program *program);
+void limit_loops(ir_program *program);
 void unroll_loops(ir_program *program);
 void unroll_inner_loops(ir_program *program);
 void divide_axes(ir_program *program);
@@ -23,6 +24,7 @@ void tile_outputs(ir_program *program);
 void jam_tiles(ir_program *program);
 void peel_interior(ir_program *program);
 void assign_grid(ir_program *program);
+void split_phases(ir_program *program);
 void compute_addresses(ir_program *program);
 
 // What share_reductions() would do, for the passes that prepare its work: how many threads it would give to one loop,

@@ -2,6 +2,7 @@
 #include "compiler/passes/schedule.h"
 
 #include "compiler/compiler.h"
+#include "compiler/passes/features.h"
 #include "compiler/passes/passes.h"
 
 #include <string.h>
@@ -22,9 +23,17 @@ static const char *const switch_names[] = {"no-bounds", "no-hoist", "no-split", 
 
 _Static_assert(COUNT_OF(switch_names) <= 8 * sizeof((call_signature){0}.passes_off), "a switch has no bit");
 
+// The programs that a pass is for. A kernel that chose its own workgroups keeps its threads and barriers as written.
+typedef enum pass_scope {
+    PLAIN,
+    AUTHORED,
+    ANY
+} pass_scope;
+
 typedef struct pass {
     const char *name;
     void (*run)(ir_program *program);
+    pass_scope scope;
     pass_switch switched_by;
 } pass;
 
@@ -32,28 +41,31 @@ typedef struct pass {
 // made for its sizes as from one that was made for any.
 // clang-format off
 static const pass passes[] = {
-    {"store",    store_results,      ALWAYS},
-    {"count",    count_loops,        ALWAYS},
-    {"unroll",   unroll_loops,       UNROLL},
-    {"divide",   divide_axes,        TILE},
-    {"bounds",   drop_idle_guards,   BOUNDS},
-    {"hoist",    hoist_shared_loops, HOIST},
-    {"split",    split_reductions,   SPLIT},
-    {"hoist",    hoist_shared_loops, HOIST}, // the parts of one sum may all need the total of another
-    {"share",    share_reductions,   SPLIT},
-    {"block",    sum_in_blocks,      SPLIT},
-    {"bake",     bake_slots,         ALWAYS},
-    {"unroll",   unroll_inner_loops, UNROLL},
-    {"bounds",   drop_idle_guards,   BOUNDS},
-    {"lanes",    vectorise_outputs,  LANES},
-    {"stage",    stage_operands,     STAGE},
-    {"lanes",    vectorise_outputs,  LANES}, // for the launches that fill the panels
-    {"prefetch", prefetch_streams,   STAGE},
-    {"tile",     tile_outputs,       TILE},
-    {"jam",      jam_tiles,          ALWAYS},
-    {"interior", peel_interior,      BOUNDS},
-    {"grid",     assign_grid,        ALWAYS},
-    {"address",  compute_addresses,  ALWAYS},
+    {"store",    store_results,      PLAIN,    ALWAYS},
+    {"count",    count_loops,        ANY,      ALWAYS},
+    {"limit",    limit_loops,        ANY,      ALWAYS},
+    {"unroll",   unroll_loops,       ANY,      UNROLL},
+    {"divide",   divide_axes,        PLAIN,    TILE},
+    {"bounds",   drop_idle_guards,   ANY,      BOUNDS},
+    {"hoist",    hoist_shared_loops, PLAIN,    HOIST},
+    {"split",    split_reductions,   PLAIN,    SPLIT},
+    {"hoist",    hoist_shared_loops, PLAIN,    HOIST}, // the parts of one sum may all need the total of another
+    {"share",    share_reductions,   PLAIN,    SPLIT},
+    {"block",    sum_in_blocks,      ANY,      SPLIT},
+    {"bake",     bake_slots,         ANY,      ALWAYS},
+    {"unroll",   unroll_inner_loops, ANY,      UNROLL},
+    {"bounds",   drop_idle_guards,   ANY,      BOUNDS},
+    {"lanes",    vectorise_outputs,  PLAIN,    LANES},
+    {"stage",    stage_operands,     PLAIN,    STAGE},
+    {"lanes",    vectorise_outputs,  PLAIN,    LANES}, // for the launches that fill the panels
+    {"prefetch", prefetch_streams,   PLAIN,    STAGE},
+    {"tile",     tile_outputs,       PLAIN,    TILE},
+    {"jam",      jam_tiles,          PLAIN,    ALWAYS},
+    {"interior", peel_interior,      PLAIN,    BOUNDS},
+    {"grid",     assign_grid,        ANY,      ALWAYS},
+    {"print",    record_prints,      ANY,      ALWAYS},
+    {"phases",   split_phases,       AUTHORED, ALWAYS},
+    {"address",  compute_addresses,  ANY,      ALWAYS},
 };
 // clang-format on
 
@@ -73,7 +85,7 @@ gpuc_status schedule_parse(const char *schedule, uint8_t *passes_off) {
         if (found == COUNT_OF(switch_names))
             return fail(
                 GPUC_ERROR_INVALID_ARGUMENT,
-                "there is no schedule '%s'; write auto, none, or any of no-bounds, no-hoist, no-split, no-tile, "
+                "there is no schedule '%s'; write auto, tune, none, or any of no-bounds, no-hoist, no-split, no-tile, "
                 "no-unroll, no-lanes and no-stage with commas between them",
                 schedule);
         off |= 1U << found;
@@ -94,8 +106,10 @@ static void require_shallow(ir_program *program, const ir_node *launch) {
 
 void schedule(ir_program *program, const kernel_call *call) {
     program->is_changing = call->is_changing;
+    program->loop_limit = call->signature.loop_limit;
     for (size_t i = 0; i < COUNT_OF(passes); i++) {
-        if (passes[i].switched_by & call->signature.passes_off)
+        bool applies = passes[i].scope == ANY || (passes[i].scope == AUTHORED) == program->is_authored;
+        if (!applies || (passes[i].switched_by & call->signature.passes_off))
             continue;
         passes[i].run(program);
         ir_verify(program, passes[i].name);

@@ -12,7 +12,7 @@
 // Every lane computes all that is outside the loops, so it is done only if every loop of the launch can be shared.
 #include "compiler/analysis/cost.h"
 #include "compiler/analysis/reduction.h"
-#include "compiler/passes/passes.h"
+#include "compiler/passes/mask.h"
 
 enum {
     SUBGROUP = 32,        // on most GPUs
@@ -82,7 +82,7 @@ int lanes_for_launch(ir_program *program, const ir_node *launch) {
     }
     while (!program->target->vector_width && lanes > 1 && lanes * bytes_per_lane > program->target->shared_bytes)
         lanes /= 2;
-    return lanes;
+    return lanes > 1 && loops_bear_masks(program, &known) ? lanes : 1;
 }
 
 // ---- Sharing
@@ -213,10 +213,8 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     } else if (node->op == IR_PARALLEL) {
         ir_node *count = cost_of_extents(program, node->operands);
         deal_trips(copier, &(dealing){.group = group, .node = node}, count, count, (ir_list){0});
-    } else if (node->op == IR_STORE && node->array->kind != ARRAY_LOCAL) {
-        ir_copy_access_if(copier, node, ir_with(program, IR_EQ, group->lane, 0));
     } else {
-        return false;
+        return copy_masked(copier, node, ir_with(program, IR_EQ, group->lane, 0));
     }
     return true;
 }

@@ -6,10 +6,11 @@
 //   threads (ty, tx) in [m / 8, n / 8] { unrolled (j, i) in [8, 8] { for k { a[8 ty + j, k] * b[k, 8 tx + i] } } }
 //
 // which loads 16 elements for 64 products, instead of 128. The last tile along an axis is moved back to end at the
-// edge, so no index leaves its range and no loop gains a step. On a GPU it stores only the outputs that are new.
+// edge, so no index leaves its range and no loop gains a step. The outputs that it repeats are masked,
+// except on a processor where storing them again does no harm.
 #include "compiler/analysis/cost.h"
 #include "compiler/analysis/overlap.h"
-#include "compiler/passes/passes.h"
+#include "compiler/passes/mask.h"
 
 #include <math.h>
 
@@ -60,7 +61,7 @@ static double outputs_sharing(const tiling *self, sources used) {
 // Four gathers of neighbouring elements become a few shuffles, and sixteen use up their cache lines.
 static double cost_of_node(const tiling *self, const ir_node *node, bool is_carried) {
     if (!self->workgroup)
-        return node->array ? load_cost : 1;
+        return node->array ? load_cost : size_of_node(node);
     if (!is_carried && !depends_on(self->known, node, ir_counter(self->workgroup)))
         return node->array ? scalar_load_cost : scalar_cost;
     int along = self->gathers_along[node->id];
@@ -165,7 +166,8 @@ static int largest_tile(tiling *self) {
     int most_carried = 1;
     int loads = 0;
     IR_WALK (node, launch) {
-        if (node->op == IR_READ || node->op == IR_BARRIER || ir_is_parallel(node, TAG_THREADS))
+        if ((node->op == IR_READ && node->array->kind != ARRAY_OUT) || node->op == IR_BARRIER ||
+            ir_is_parallel(node, TAG_THREADS))
             return 1;
         if (node->op == IR_LOAD)
             loads += self->workgroup && note_gather(self, node) ? FEWEST_LOADS : 1;
@@ -173,7 +175,7 @@ static int largest_tile(tiling *self) {
             most_carried = ir_carried_words(node);
     }
     int by_registers = (int)self->program->target->tile_values / (most_carried * self->parts);
-    int by_code = LARGEST_BODY / (launch->control->node_count * self->parts);
+    int by_code = LARGEST_BODY / (size_of_launch(launch) * self->parts);
     return loads < FEWEST_LOADS && !ir_holds_loop(launch) ? 1 : by_registers < by_code ? by_registers : by_code;
 }
 
@@ -187,9 +189,7 @@ ir_node *block_start(ir_program *program, ir_node *block, ir_node *size, ir_node
 }
 
 static bool rewrite(ir_copier *copier, ir_node *node) {
-    if (node->op == IR_STORE)
-        ir_copy_access_if(copier, node, copier->state);
-    return node->op == IR_STORE;
+    return copy_masked(copier, node, copier->state);
 }
 
 static ir_node *apply_tiling(const tiling *self) {
@@ -211,7 +211,7 @@ static ir_node *apply_tiling(const tiling *self) {
         ir_node *moved = block_start(program, ir_indexes(program, tiles).items[axis], side, extents.items[axis]);
         ir_node *index = ir_binary(program, IR_ADD, moved, ir_indexes(program, tile).items[axis]);
         ir_map(&copier, launch->control->indexes.items[axis], index);
-        if (moved != first && !self->workgroup)
+        if (moved != first && (!self->workgroup || must_run_once(launch)))
             copier.state = ir_binary(program, IR_AND, copier.state, ir_binary(program, IR_LE, first, index));
     }
     ir_copy_region(&copier, ir_body(launch));
@@ -224,16 +224,16 @@ static ir_node *tile_launch(ir_program *program, ir_node *launch) {
     dependence known = find_dependence(program, launch);
     tiling self = {.program = program, .known = &known, .parts = 1};
     int width = (int)program->target->vector_width;
-    self.workgroup = width ? ir_find_parallel(launch, TAG_WORKGROUP) : NULL;
+    self.workgroup = ir_find_parallel(launch, TAG_WORKGROUP);
+    if ((self.workgroup != NULL) != (width > 0))
+        return launch;
     if (self.workgroup)
         self.parts = (int)ir_operand(self.workgroup, 0)->value.integer / width;
-    else if (width)
-        return launch;
     self.gathers_along = NEW_ARRAY(program->job, int, launch->control->node_count);
     self.sides = NEW_ARRAY(program->job, int, launch->operands.count);
     self.best_sides = NEW_ARRAY(program->job, int, launch->operands.count);
     int largest = largest_tile(&self);
-    if (largest < 2)
+    if (largest < 2 || !loops_bear_masks(program, &known))
         return launch;
     self.overlaps = find_overlaps(program, &known);
     int smaller = largest < SMALL_TILE ? largest : SMALL_TILE;

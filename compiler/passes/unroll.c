@@ -2,6 +2,7 @@
 // plain values, and neighbouring threads of a tile can share a window's loads. It changes no result.
 //
 //   for i from 0 to 3 { sum += a[x + i] }   =>   sum += a[x]; sum += a[x + 1]; sum += a[x + 2]
+#include "compiler/analysis/cost.h"
 #include "compiler/passes/passes.h"
 
 enum {
@@ -28,7 +29,7 @@ static outcome add_region(outcome total, const ir_region *region) {
             inner = add_region(add_region(inner, ir_body(node)), node->control->otherwise);
         int64_t trips = node->op == IR_FOR ? constant_trips(node->operands.items) : -1;
         bool unrolls = trips >= 0 && trips * inner.size <= LARGEST_UNROLLED;
-        total.size += unrolls ? trips * inner.size : 1 + inner.size;
+        total.size += unrolls ? trips * inner.size : size_of_node(node) + inner.size;
         total.holds_loop |= inner.holds_loop || (ir_is_loop(node) && !unrolls);
     }
     return total;

@@ -6,10 +6,10 @@
 //   threads (y, b) in [m, n / 64] { workgroup (lane) in [64] { x = 64 b + lane; ... } }
 //
 // Axes that are only ever used together, on contiguous memory, count as one. The last block is moved back to end at the
-// edge, so no lane is ever masked off, and the outputs that it overlaps are stored twice with the same value. A launch
-// with no axis as long as a vector is left to the grid pass.
+// edge, so every lane's indexes are in range. The outputs that it overlaps are stored twice with the same value, unless
+// that could show, and then their lanes are masked. A launch with no axis as long as a vector is left to the grid pass.
 #include "compiler/analysis/cost.h"
-#include "compiler/passes/passes.h"
+#include "compiler/passes/mask.h"
 
 enum {
     LOOP_WEIGHT = 32,
@@ -157,6 +157,22 @@ static int choose_parts(ir_program *program, const ir_node *launch, ir_node *ext
 
 // ---- Rewriting
 
+static bool rewrite(ir_copier *copier, ir_node *node) {
+    return copy_masked(copier, node, copier->state);
+}
+
+// Masking only the effects is faster than a branch, which masks every load too.
+static void copy_where(ir_copier *copier, const dependence *known, ir_node *is_wanted) {
+    ir_program *program = copier->program;
+    bool needs_branch = !ir_is(is_wanted, true) && !loops_bear_masks(program, known);
+    ir_node *branch = needs_branch ? ir_open_if(program, is_wanted) : NULL;
+    copier->rewrite = branch ? NULL : rewrite;
+    copier->state = is_wanted;
+    ir_copy_region(copier, ir_body(known->launch));
+    if (branch)
+        ir_close_if(program, branch, (ir_list){0}, (ir_list){0});
+}
+
 // The axes that reuse a vector operand run fastest, so that it stays in the cache while they do.
 static ir_node *apply_lanes(ir_program *program, const dependence *known, lane_axis axis, int lanes, sources reused) {
     const ir_node *launch = known->launch;
@@ -175,13 +191,17 @@ static ir_node *apply_lanes(ir_program *program, const dependence *known, lane_a
     ir_copier copier = ir_new_copier(program, launch, NULL, NULL);
     ir_node *blocks = ir_open_parallel(program, TAG_THREADS, extents);
     ir_map_list(&copier, indexes, ir_indexes(program, blocks));
-    ir_node *first = block_start(program, ir_copy_of(&copier, index_of(known, axis.last)), size, axis.extent);
+    ir_node *block = ir_copy_of(&copier, index_of(known, axis.last));
+    ir_node *first = block_start(program, block, size, axis.extent);
+    ir_node *repeated = ir_binary(program, IR_SUB, ir_binary(program, IR_MUL, block, size), first);
     ir_node *workgroup = ir_open_parallel(program, TAG_WORKGROUP, ir_list_of(program, size));
     ir_list merged = {.items = launch->operands.items + axis.first, .count = axis.last - axis.first + 1};
     ir_list own = ir_unflatten(program, ir_binary(program, IR_ADD, ir_counter(workgroup), first), merged);
     for (int i = 0; i < own.count; i++)
         ir_map(&copier, index_of(known, axis.first + i), own.items[i]);
-    ir_copy_region(&copier, ir_body(launch));
+    bool is_masked = !ir_is(repeated, 0) && must_run_once(launch);
+    copy_where(&copier, known,
+               is_masked ? ir_binary(program, IR_LE, repeated, ir_counter(workgroup)) : ir_bool(program, true));
     ir_close_parallel(program, workgroup);
     return ir_close_parallel(program, blocks);
 }
