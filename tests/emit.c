@@ -9,12 +9,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool skip_unless(bool is_possible, const char *reason) {
-    if (!is_possible)
-        printf("skipped, as %s: ", reason);
-    return !is_possible;
-}
-
 static gpuc_tensor *run_as(gpuc_context *context, const char *source, gpuc_tensor *x, gpuc_dtype result_type) {
     gpuc_kernel *kernel = gpuc_create_kernel(context, source);
     gpuc_tensor *result = gpuc_invoke(kernel, &(gpuc_value){.as.tensor = x}, 1,
@@ -401,7 +395,7 @@ VULKAN_TEST(parameters_outgrow_push_constants_and_bindings) {
 }
 
 TEST(numbers_of_every_type_are_passed) {
-    if (skip_unless(gpuc_device(gpu)->has_double && gpuc_device(gpu)->has_long, "the device has no 64-bit types"))
+    if (!test_needs(gpuc_device(gpu)->has_double && gpuc_device(gpu)->has_long, "double and long"))
         return;
     gpuc_kernel *kernel =
         gpuc_create_kernel(gpu, "double pick(int which, bool a, int b, long c, uint d, double e, float f, ulong g) {\n"
@@ -490,7 +484,7 @@ TEST(nested_loops_share_the_budget) {
 }
 
 VULKAN_TEST(an_endless_loop_is_reported_by_a_driver_that_stops_it) {
-    if (skip_unless(gpu->device->target.loop_budget > 0, "this driver would run it for ever"))
+    if (!test_needs(gpu->device->target.loop_budget > 0, "a driver that stops loops"))
         return;
     gpuc_tensor *result =
         run(gpu, "uint f(uint x) { while (x + 1u != x) x = x * 3u + 1u; return x; }", counting(gpu, 2));

@@ -109,7 +109,7 @@ device_program *load_shader(const shader *given) {
 bool has_features(uint32_t features) {
     bool present = (tested->target.features & features) == features;
     if (!present)
-        printf("(skipped with GPUC_VULKAN=%s, as the device lacks a feature) ", tested_settings);
+        test_skip("with GPUC_VULKAN=%s, the device lacks a feature", tested_settings);
     return present;
 }
 

@@ -54,22 +54,23 @@ TEST(too_many_groups_make_several_dispatches) {
 static void budgets_and_times_work(void) {
     uint32_t *words = random_words(COUNT);
     device_binding bindings[] = {{upload_words(words), BYTES}, {new_buffer(BYTES), BYTES}};
-    double milliseconds = -1;
+    launch_times times = {-1, -2};
     // The groups past the end do nothing, but are enough to fill any device four times.
     device_launch launch = {.program = load_shader(&step_shader),
                             .groups = 4096,
                             .bindings = bindings,
                             .numbers = (uint32_t[]){2},
                             .work = 4 * vulkan_device_of(tested)->adapter.submission_work,
-                            .milliseconds = &milliseconds};
+                            .times = &times};
     EXPECT_OK(wait_for_all());
     vulkan_counters before = counters();
     EXPECT_OK(DEVICE(launch, &launch));
+    EXPECT_OK(wait_for_all());
     EXPECT(counters().submissions == before.submissions + 4 && counters().barriers == before.barriers);
-    EXPECT(milliseconds >= 0);
+    EXPECT(times.start_ms >= 0 && times.end_ms >= times.start_ms);
     EXPECT(buffer_holds(bindings[1].buffer, stepped(words, 2), BYTES));
 
-    launch.milliseconds = NULL;
+    launch.times = NULL;
     launch.work /= 8;
     before = counters();
     EXPECT_OK(DEVICE(launch, &launch));
@@ -78,6 +79,35 @@ static void budgets_and_times_work(void) {
 
 TEST(long_work_makes_several_submissions) {
     in_mode("", budgets_and_times_work);
+    in_mode("no-timestamps", budgets_and_times_work);
+}
+
+// There are enough for two batches, and each launch needs the result of the one before.
+static void times_launches_in_the_queue(void) {
+    enum {
+        LAUNCHES = VULKAN_BATCH_COMMANDS + 3
+    };
+    device_buffer *buffers[] = {upload_words(random_words(COUNT)), new_buffer(BYTES)};
+    device_launch launch = {.program = load_shader(&step_shader), .groups = GROUPS, .numbers = (uint32_t[]){2}};
+    launch_times times[LAUNCHES];
+    EXPECT_OK(wait_for_all());
+    vulkan_counters before = counters();
+    for (int i = 0; i < LAUNCHES; i++) {
+        device_binding bindings[] = {{buffers[i % 2], BYTES}, {buffers[1 - i % 2], BYTES}};
+        times[i] = (launch_times){-1, -2};
+        launch.bindings = bindings;
+        launch.times = &times[i];
+        EXPECT_OK(DEVICE(launch, &launch));
+    }
+    EXPECT_OK(wait_for_all());
+    if (test_needs(vulkan_device_of(tested)->adapter.timestamp_bits > 0, "timestamps"))
+        EXPECT(counters().submissions == before.submissions + 2);
+    for (int i = 0; i < LAUNCHES; i++)
+        EXPECT(times[i].start_ms >= (i > 0 ? times[i - 1].end_ms : 0) && times[i].end_ms >= times[i].start_ms);
+}
+
+TEST(timing_launches_does_not_hold_up_the_queue) {
+    in_mode("", times_launches_in_the_queue);
 }
 
 static void reaches_past_the_binding_range(void) {

@@ -100,8 +100,20 @@ static void fit_limits(glsl_writer *self) {
 // A driver with a loop budget says nothing when that runs out, but from then on it ends every loop after one lap. So a
 // shader that might run out ends with a loop of two laps. That count is passed as a number, or it would be unrolled.
 
+// The first node whose GLSL has a loop that the IR does not show, and so has no bound.
+static const ir_node *find_hidden_loop(const glsl_writer *self) {
+    IR_WALK (node, self->launch->grid)
+        if ((node->op == IR_ATOMIC && glsl_atomic_loops(self, node)) ||
+            (node->op == IR_STORE && glsl_store_loops(self, node)) ||
+            (node->op == IR_NATIVE && glsl_native_loops(self, node)))
+            return node;
+    return NULL;
+}
+
 static void plan_canary(glsl_writer *self) {
     const ir_node *loop = find_loop_over_budget(self->program, self->launch->grid);
+    if (!loop && self->program->target->loop_budget > 0)
+        loop = find_hidden_loop(self);
     self->canary_site = loop ? ir_new_site(self->program, GPUC_ERROR_LOOP_LIMIT, loop->at, "") : -1;
     if (!loop)
         return;
@@ -179,6 +191,7 @@ static void write_declarations(glsl_writer *self) {
         glsl_line(self, "layout(binding = %d, std430) readonly buffer passed { %s};", LAUNCH_PARAMETER_BINDING,
                   parameters);
     glsl_declare_arrays(self);
+    glsl_declare_natives(self);
 }
 
 // The parts are written last first, since each finds out what the ones before it must provide.
@@ -186,9 +199,14 @@ const char *glsl_for_launch(ir_program *program, emitted_launch *launch) {
     glsl_writer self = {.job = program->job, .program = program, .launch = launch};
     self.arrays = NEW_ARRAY(self.job, glsl_array, program->arrays.count);
     self.needs[NEED_SPECIAL_FLOATS] = program->target->features & TARGET_SPECIAL_FLOATS;
+    IR_WALK (node, launch->grid)
+        launch->code.needs |= ir_is_subgroup_op(node->op) ? LAUNCH_SUBGROUPS : 0;
+    glsl_study_arrays(&self);
+    glsl_study_natives(&self);
     plan_canary(&self);
     fit_limits(&self);
-    glsl_name_arrays(&self);
+    for (int i = 0; i < launch->buffers.count; i++)
+        self.arrays[launch->buffers.items[i]->id].is_by_address = launch->accesses.items[i] & LAUNCH_BY_ADDRESS;
 
     write_main(&self);
     const char *entry_point = job_take_scratch(self.job);
@@ -200,5 +218,6 @@ const char *glsl_for_launch(ir_program *program, emitted_launch *launch) {
     text_add(&self.job->scratch, declarations);
     glsl_write_needs(&self, NEED_FIRST_FUNCTION, NEED_COUNT);
     text_add(&self.job->scratch, entry_point);
+    glsl_define_natives(&self);
     return job_take_scratch(self.job);
 }

@@ -33,18 +33,6 @@ static const char *name_for(compile_job *job, const ir_array *array) {
     return job_format(job, "%s%s%d", length == 0 || strncasecmp(name, "gl_", 3) == 0 ? "array_" : "", name, array->id);
 }
 
-void glsl_name_arrays(glsl_writer *self) {
-    const emitted_launch *launch = self->launch;
-    for (int i = 0; i < launch->buffers.count; i++) {
-        const ir_array *array = launch->buffers.items[i];
-        self->arrays[array->id] = (glsl_array){.name = name_for(self->job, array),
-                                               .is_buffer = true,
-                                               .is_by_address = launch->accesses.items[i] & LAUNCH_BY_ADDRESS};
-    }
-    for (int i = 0; i < launch->scratch.count; i++)
-        self->arrays[launch->scratch.items[i]->id].name = name_for(self->job, launch->scratch.items[i]);
-}
-
 // ---- Units
 
 static int element_bits(const ir_array *array) {
@@ -68,7 +56,7 @@ static int unit_bytes(const glsl_writer *self, const ir_array *array) {
 }
 
 static const char *unit_type(glsl_writer *self, const ir_array *array) {
-    if (is_packed(self, array))
+    if (is_packed(self, array) || self->arrays[array->id].holds_bits)
         return "uint";
     if (is_paired(self, array))
         return "uvec2";
@@ -79,7 +67,7 @@ static const char *unit_type(glsl_writer *self, const ir_array *array) {
 }
 
 // The unit that holds the element at this offset.
-static const char *unit_at(glsl_writer *self, const ir_array *array, const char *offset) {
+const char *glsl_unit_at(glsl_writer *self, const ir_array *array, const char *offset) {
     const glsl_array *known = &self->arrays[array->id];
     if (is_packed(self, array))
         offset = job_format(self->job, "%s >> %d", offset, element_bits(array) == 8 ? 2 : 1);
@@ -97,12 +85,32 @@ static const char *bit_at(glsl_writer *self, const ir_array *array, const char *
 
 // ---- Declarations
 
+// A thread's stores reach another only across a barrier, or where a loop of swaps reads the word first.
+void glsl_study_arrays(glsl_writer *self) {
+    const ir_node *grid = self->launch->grid;
+    bool has_barrier = ir_contains(grid, IR_BARRIER);
+    IR_WALK (node, grid) {
+        const ir_array *array = node->array;
+        if (!array)
+            continue;
+        glsl_array *known = &self->arrays[array->id];
+        known->name = known->name ? known->name : name_for(self->job, array);
+        known->is_buffer = ir_array_is_buffer(array);
+        known->holds_bits |= node->op == IR_ATOMIC && glsl_atomic_needs_bits(self->program->target, node);
+        bool is_seen = node->op == IR_ATOMIC || (node->op == IR_STORE && (has_barrier || is_packed(self, array)));
+        known->is_coherent |= array->kind == ARRAY_OUT && is_seen;
+        self->has_coherent_buffer |= known->is_coherent;
+    }
+}
+
 static void declare_buffer(glsl_writer *self, int which) {
     const ir_array *array = self->launch->buffers.items[which];
     const char *name = self->arrays[array->id].name;
     unsigned access = self->launch->accesses.items[which];
     bool is_read = (access & LAUNCH_READS) || is_packed(self, array); // an atomic operation reads too
     const char *qualifier = !(access & LAUNCH_WRITES) ? "readonly " : is_read ? "" : "writeonly ";
+    if (self->arrays[array->id].is_coherent)
+        qualifier = job_format(self->job, "coherent %s", qualifier);
     if (access & LAUNCH_BY_ADDRESS) {
         self->needs[NEED_ADDRESSES] = true;
         glsl_line(self,
@@ -142,7 +150,6 @@ static void declare_table(glsl_writer *self, const ir_array *table) {
 void glsl_declare_arrays(glsl_writer *self) {
     for (int i = 0; i < self->launch->buffers.count; i++)
         declare_buffer(self, i);
-    int64_t shared_bytes = 0;
     for (int i = 0; i < self->launch->scratch.count; i++) {
         const ir_array *array = self->launch->scratch.items[i];
         if (array->kind == ARRAY_TABLE) {
@@ -150,13 +157,11 @@ void glsl_declare_arrays(glsl_writer *self) {
             continue;
         }
         int length = glsl_scratch_length(self, array);
-        if (array->kind == ARRAY_SHARED)
-            shared_bytes += (int64_t)length * (element_bits(array) == 64 ? 8 : 4);
         glsl_line(self, "%s%s %s[%d];", array->kind == ARRAY_SHARED ? "shared " : "", unit_type(self, array),
                   self->arrays[array->id].name, length > 0 ? length : 1);
     }
     // Too much of it hangs some drivers.
-    REQUIRE(self->job, shared_bytes <= self->program->target->shared_bytes);
+    REQUIRE(self->job, ir_shared_bytes(self->program, self->launch->grid) <= self->program->target->shared_bytes);
 }
 
 // ---- Loads
@@ -199,12 +204,12 @@ static const char *element_at(glsl_writer *self, const ir_node *load, const char
     const ir_array *array = load->array;
     if (self->arrays[array->id].is_passed)
         return passed_element_at(self, load, offset);
-    const char *unit = unit_at(self, array, offset);
+    const char *unit = glsl_unit_at(self, array, offset);
     if (is_paired(self, array))
         return decode_pair(self, array->dtype, load->type, unit);
     REQUIRE(self->job, load->type == dtypes[array->dtype].computed_as);
     if (!is_narrow(self, array))
-        return unit;
+        return self->arrays[array->id].holds_bits ? glsl_from_words(self, load->type, unit) : unit;
     const char *bits = is_packed(self, array) ? job_format(self->job, "bitfieldExtract(%s, %s, %d)", unit,
                                                            bit_at(self, array, offset), element_bits(array))
                                               : job_format(self->job, "uint(%s)", unit);
@@ -232,13 +237,25 @@ static const char *encode_narrow(glsl_writer *self, const ir_array *array, const
     return job_format(self->job, "uint(%s)", value);
 }
 
-// Other threads store to the rest of the word.
-static void store_packed(glsl_writer *self, const ir_array *array, const char *offset, const char *value) {
-    const char *word = unit_at(self, array, offset);
+bool glsl_store_loops(const glsl_writer *self, const ir_node *store) {
+    return is_packed(self, store->array) && store->array->kind == ARRAY_OUT;
+}
+
+// Other threads store to the rest of the word. In an out array they may store to the same element too, which must end
+// up with the value of one of them.
+static void store_packed(glsl_writer *self, const ir_node *store, const char *offset, const char *value) {
+    const ir_array *array = store->array;
+    const char *word = glsl_unit_at(self, array, offset);
     const char *bit = bit_at(self, array, offset);
+    const char *bits = encode_narrow(self, array, value);
+    if (glsl_store_loops(self, store)) {
+        glsl_swap_until_done(self, word, NULL,
+                             job_format(self->job, "bitfieldInsert(held, %s, %s, %d)", bits, bit, element_bits(array)));
+        return;
+    }
     unsigned mask = (1U << element_bits(array)) - 1;
     glsl_line(self, "atomicAnd(%s, ~(%#xu << %s));", word, mask, bit);
-    glsl_line(self, "atomicOr(%s, (%s & %#xu) << %s);", word, encode_narrow(self, array, value), mask, bit);
+    glsl_line(self, "atomicOr(%s, (%s & %#xu) << %s);", word, bits, mask, bit);
 }
 
 void glsl_store(glsl_writer *self, const ir_node *store) {
@@ -246,10 +263,12 @@ void glsl_store(glsl_writer *self, const ir_node *store) {
     const char *offset = glsl_operand(self, store, 1);
     const char *value = glsl_operand(self, store, 2);
     if (is_packed(self, array))
-        store_packed(self, array, offset, value);
+        store_packed(self, store, offset, value);
     else if (is_narrow(self, array))
-        glsl_line(self, "%s = %s(%s);", unit_at(self, array, offset), unit_type(self, array),
+        glsl_line(self, "%s = %s(%s);", glsl_unit_at(self, array, offset), unit_type(self, array),
                   encode_narrow(self, array, value));
+    else if (self->arrays[array->id].holds_bits)
+        glsl_line(self, "%s = floatBitsToUint(%s);", glsl_unit_at(self, array, offset), value);
     else
-        glsl_line(self, "%s = %s;", unit_at(self, array, offset), value);
+        glsl_line(self, "%s = %s;", glsl_unit_at(self, array, offset), value);
 }

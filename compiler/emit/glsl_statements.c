@@ -68,7 +68,7 @@ static void write_loop(glsl_writer *self, const ir_node *loop) {
 
 static void write_parallel(glsl_writer *self, const ir_node *workgroup) {
     REQUIRE(self->job, ir_is_parallel(workgroup, TAG_WORKGROUP) && workgroup->operands.count == 1);
-    define(self, ir_counter(workgroup), "int(gl_LocalInvocationID.x)");
+    define(self, ir_counter(workgroup), glsl_thread_index(self));
     glsl_statements(self, ir_body(workgroup));
 }
 
@@ -78,15 +78,19 @@ static void write_fault(glsl_writer *self, const ir_node *fault) {
               glsl_operand(self, fault, FAULT_INDEX), glsl_operand(self, fault, FAULT_SIZE));
 }
 
-// A store or a fault happens only if its first operand holds.
+// A store, an atomic or a fault happens only if its first operand holds.
 static void write_guarded(glsl_writer *self, const ir_node *node) {
     bool is_certain = ir_is(ir_operand(node, 0), true);
+    if (node->op == IR_ATOMIC)
+        define(self, node, glsl_literal(self, node->type, (scalar){0}));
     if (!is_certain) {
         glsl_line(self, "if (%s) {", glsl_operand(self, node, 0));
         self->indent++;
     }
     if (node->op == IR_STORE)
         glsl_store(self, node);
+    else if (node->op == IR_ATOMIC)
+        glsl_atomic(self, node);
     else
         write_fault(self, node);
     if (!is_certain)
@@ -99,10 +103,14 @@ void glsl_statements(glsl_writer *self, const ir_region *region) {
             define(self, node, glsl_computation(self, node));
         else if (node->op == IR_LOAD || node->op == IR_READ)
             define(self, node, glsl_load(self, node));
-        else if (node->op == IR_STORE || node->op == IR_FAULT)
+        else if (ir_is_subgroup_op(node->op))
+            define(self, node, glsl_across_subgroup(self, node));
+        else if (node->op == IR_NATIVE)
+            define(self, node, glsl_call_native(self, node));
+        else if (node->op == IR_STORE || node->op == IR_ATOMIC || node->op == IR_FAULT)
             write_guarded(self, node);
         else if (node->op == IR_BARRIER)
-            glsl_line(self, "barrier();");
+            glsl_line(self, "%sbarrier();", self->has_coherent_buffer ? "groupMemoryBarrier(); " : "");
         else if (node->op == IR_IF)
             write_if(self, node);
         else if (ir_is_loop(node))

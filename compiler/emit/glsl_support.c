@@ -20,6 +20,9 @@ static const char *const texts[NEED_COUNT] = {
     [NEED_ADDRESSES] = "#extension GL_EXT_buffer_reference : require\n"
                        "#extension GL_EXT_buffer_reference_uvec2 : require\n",
     [NEED_LOOP_ATTRIBUTES] = "#extension GL_EXT_control_flow_attributes : require\n",
+    [NEED_FLOAT_ATOMICS] = "#extension GL_EXT_shader_atomic_float : require\n",
+    [NEED_SUBGROUPS] = "#extension GL_KHR_shader_subgroup_arithmetic : require\n"
+                       "#extension GL_KHR_shader_subgroup_shuffle : require\n",
     [NEED_SPECIAL_FLOATS] =
         "#extension GL_EXT_spirv_intrinsics : require\n"
         "\n"

@@ -130,25 +130,30 @@ static bool is_zero_in_arithmetic(const ir_node *node, const ir_node *operand) {
     return is_arithmetic && dtype_is_float(node->type) && operand->op == IR_CONSTANT && operand->value.bits == 0;
 }
 
-static const char *placeholder(glsl_writer *self, const ir_node *node, char letter) {
+static const char *placeholder(glsl_writer *self, const ir_node *node, const char *const *operands, char letter) {
     if (letter == 't')
         return glsl_type(self, node->type);
     if (letter == 'u')
         return glsl_type(self, dtypes[ir_operand(node, 0)->type].size == 8 ? GPUC_U64 : GPUC_U32);
-    const ir_node *operand = ir_operand(node, letter - '0');
-    if (!is_zero_in_arithmetic(node, operand))
-        return glsl_value(self, operand);
-    self->needs[NEED_OPAQUE_ONE] = true;
-    return "(opaque_one() - 1.0)";
+    return operands[letter - '0'];
 }
 
 // Operands are only ever names, literals or calls, so a pattern needs no parentheses around them.
-const char *glsl_computation(glsl_writer *self, const ir_node *node) {
-    const char *pattern = pattern_for(self, node);
+const char *glsl_fill(glsl_writer *self, const char *pattern, const ir_node *node, const char *const *operands) {
     REQUIRE(self->job, pattern);
     const char *written = "";
     for (const char *mark; (mark = strchr(pattern, '$')); pattern = mark + 2)
         written = job_format(self->job, "%s%.*s%s", written, (int)(mark - pattern), pattern,
-                             placeholder(self, node, mark[1]));
+                             placeholder(self, node, operands, mark[1]));
     return *pattern ? job_format(self->job, "%s%s", written, pattern) : written;
+}
+
+const char *glsl_computation(glsl_writer *self, const ir_node *node) {
+    const char *operands[3] = {0};
+    for (int i = 0; i < node->operands.count; i++) {
+        bool is_hidden = is_zero_in_arithmetic(node, ir_operand(node, i));
+        self->needs[NEED_OPAQUE_ONE] |= is_hidden;
+        operands[i] = is_hidden ? "(opaque_one() - 1.0)" : glsl_operand(self, node, i);
+    }
+    return glsl_fill(self, pattern_for(self, node), node, operands);
 }

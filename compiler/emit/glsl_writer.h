@@ -12,6 +12,8 @@ typedef enum glsl_need {
     NEED_16_BIT_STORAGE,
     NEED_ADDRESSES,
     NEED_LOOP_ATTRIBUTES,
+    NEED_FLOAT_ATOMICS,
+    NEED_SUBGROUPS,
     NEED_SPECIAL_FLOATS,
     NEED_FAULT,
     NEED_ADVANCE,
@@ -31,17 +33,23 @@ typedef enum glsl_need {
 typedef struct glsl_array {
     const char *name;
     bool is_buffer, is_by_address;
+    bool holds_bits;     // its floats are declared as uints, which can be compared and swapped
+    bool is_coherent;    // a buffer through which threads may see each other's stores
     bool is_passed;      // a table whose elements are among the parameters
     uint32_t first_word; // of those
 } glsl_array;
+
+typedef struct glsl_native glsl_native;
 
 typedef struct glsl_writer {
     compile_job *job;
     ir_program *program;
     emitted_launch *launch;
-    glsl_array *arrays; // by id
-    int canary_site;    // -1 if no loop can pass the target's budget
-    int named_numbers;  // the launch's first numbers, which are not the elements of tables
+    glsl_array *arrays;   // by id
+    glsl_native *natives; // as the program has them
+    bool has_coherent_buffer;
+    int canary_site;   // -1 if no loop can pass the target's budget
+    int named_numbers; // the launch's first numbers, which are not the elements of tables
     int indent;
     bool needs[NEED_COUNT];
 } glsl_writer;
@@ -56,6 +64,9 @@ const char *glsl_value(glsl_writer *self, const ir_node *node);
 const char *glsl_operand(glsl_writer *self, const ir_node *node, int which);
 const char *glsl_computation(glsl_writer *self, const ir_node *node);
 
+// A pattern as ops.h has them, with these operands and the node's types.
+const char *glsl_fill(glsl_writer *self, const char *pattern, const ir_node *node, const char *const *operands);
+
 // A value of this type from one word, or from a uvec2 of two.
 const char *glsl_from_words(glsl_writer *self, gpuc_dtype type, const char *words);
 
@@ -64,11 +75,37 @@ void glsl_declare(glsl_writer *self, gpuc_dtype type, const char *name, const ch
 
 // ---- glsl_memory.c
 
-void glsl_name_arrays(glsl_writer *self);
+void glsl_study_arrays(glsl_writer *self);
 int glsl_scratch_length(glsl_writer *self, const ir_array *array);
 void glsl_declare_arrays(glsl_writer *self);
+const char *glsl_unit_at(glsl_writer *self, const ir_array *array, const char *offset);
 const char *glsl_load(glsl_writer *self, const ir_node *load);
 void glsl_store(glsl_writer *self, const ir_node *store);
+bool glsl_store_loops(const glsl_writer *self, const ir_node *store);
+
+// ---- glsl_atomics.c
+
+bool glsl_atomic_needs_bits(const target *limits, const ir_node *atomic);
+bool glsl_atomic_loops(const glsl_writer *self, const ir_node *atomic);
+void glsl_atomic(glsl_writer *self, const ir_node *atomic); // assigns its variable
+
+// Replaces a word atomically with `wanted`, an expression in `held`. The statement `step`, if any, precedes each try.
+void glsl_swap_until_done(glsl_writer *self, const char *word, const char *step, const char *wanted);
+
+// ---- glsl_subgroups.c
+
+const char *glsl_thread_index(glsl_writer *self);
+const char *glsl_across_subgroup(glsl_writer *self, const ir_node *node);
+
+// ---- glsl_natives.c
+
+void glsl_study_natives(glsl_writer *self);
+bool glsl_native_loops(const glsl_writer *self, const ir_node *call);
+const char *glsl_call_native(glsl_writer *self, const ir_node *call);
+
+// Both come after the calls have been written. The definitions end the shader.
+void glsl_declare_natives(glsl_writer *self);
+void glsl_define_natives(glsl_writer *self);
 
 // ---- glsl_statements.c
 

@@ -2,8 +2,11 @@
 // released before anything that can.
 #include "compiler/emit/spirv.h"
 
+#include "compiler/emit/glsl_source.h"
+
 #include <shaderc/shaderc.h>
 #include <spirv-tools/libspirv.h>
+#include <stdlib.h>
 #include <string.h>
 
 void spirv_tools_free(spirv_tools *tools) {
@@ -80,7 +83,8 @@ static void validate(spirv_tools *tools, compile_job *job, gpuc_code module) {
         blame_ourselves(job, "its SPIR-V is invalid");
 }
 
-gpuc_code spirv_compile(spirv_tools *tools, compile_job *job, const char *glsl) {
+// Leaves the module in the scratch text, or else the compiler's messages.
+static bool compile_to_scratch(spirv_tools *tools, compile_job *job, const char *glsl) {
     prepare(tools, job);
     shaderc_compilation_result_t result = shaderc_compile_into_spv(
         tools->shaderc, glsl, strlen(glsl), shaderc_compute_shader, "glsl", "main", tools->options);
@@ -93,7 +97,11 @@ gpuc_code spirv_compile(spirv_tools *tools, compile_job *job, const char *glsl) 
     else
         text_add(&job->scratch, shaderc_result_get_error_message(result));
     shaderc_result_release(result);
-    if (!compiled)
+    return compiled;
+}
+
+gpuc_code spirv_compile(spirv_tools *tools, compile_job *job, const char *glsl) {
+    if (!compile_to_scratch(tools, job, glsl))
         blame_ourselves(job, "its GLSL was rejected");
     gpuc_code module = {.size = job->scratch.length};
     module.data = job_take_scratch(job);
@@ -111,4 +119,39 @@ const char *spirv_disassemble(spirv_tools *tools, compile_job *job, gpuc_code mo
     text_append(&job->scratch, listing->str, listing->length);
     spvTextDestroy(listing);
     return job_take_scratch(job);
+}
+
+// A message is a line such as "glsl:3: error: 'x' : undeclared identifier", and the last few only sum up the others.
+static void report_messages(compile_job *job, const glsl_source *source, const char *messages) {
+    static const char marker[] = "error: ";
+    int earlier_errors = job->error_count;
+    for (size_t length; *messages; messages += length + (messages[length] != '\0')) {
+        length = strcspn(messages, "\n");
+        const char *line = job_copy(job, messages, length);
+        const char *message = strstr(line, marker);
+        if (!message || (job->error_count > earlier_errors && strstr(line, "compilation terminated")))
+            continue;
+        message += strlen(marker);
+        message += strncmp(message, "'' : ", strlen("'' : ")) == 0 ? strspn(message, "' :") : 0;
+        int number = (int)(strtol(line + strcspn(line, ":") + 1, NULL, 10) % MAX_SOURCE_BYTES);
+        report_error(job, glsl_source_locate(source, number, message), "%s", message);
+        if (strstr(message, "can't modify a const"))
+            report_hint(job, "native functions are pure, so their global variables are constants");
+    }
+    if (job->error_count == earlier_errors)
+        report_error(job, glsl_source_locate(source, 1, ""), "this is not valid GLSL");
+}
+
+void spirv_check_native(spirv_tools *tools, compile_job *job, const char *glsl, int first_line) {
+    glsl_source *source = glsl_source_read(job, glsl, first_line);
+    int earlier_errors = job->error_count;
+    glsl_source_require_pure(source);
+    if (job->error_count > earlier_errors)
+        return;
+    text_add(&job->scratch, "#version 450\nvoid main() {}\n");
+    glsl_source_paste(source);
+    bool compiled = compile_to_scratch(tools, job, job_take_scratch(job));
+    const char *output = job_take_scratch(job);
+    if (!compiled)
+        report_messages(job, source, output);
 }

@@ -17,4 +17,8 @@ void spirv_tools_free(spirv_tools *tools);
 gpuc_code spirv_compile(spirv_tools *tools, compile_job *job, const char *glsl);
 const char *spirv_disassemble(spirv_tools *tools, compile_job *job, gpuc_code module);
 
+// Compiles a user's source of native functions alone, and reports its errors. The job calls its first line
+// `first_line`.
+void spirv_check_native(spirv_tools *tools, compile_job *job, const char *glsl, int first_line);
+
 #endif

@@ -238,7 +238,8 @@ int ir_carried_words(const ir_node *control);          // of 32 bits, leaving ou
 const ir_node *ir_innermost_loop(const ir_node *node); // around it, or NULL
 bool ir_holds_loop(const ir_node *control);
 bool ir_is_inside(const ir_node *node, const ir_node *control);
-ir_node *ir_find_parallel(const ir_node *launch, ir_tag tag); // the first inside it, or NULL
+ir_node *ir_find_parallel(const ir_node *launch, ir_tag tag);        // the first inside it, or NULL
+int64_t ir_shared_bytes(ir_program *program, const ir_node *launch); // in the shared arrays that it uses
 
 // ---- Building values (build.c, simplify.c)
 

@@ -72,3 +72,17 @@ ir_node *ir_find_parallel(const ir_node *launch, ir_tag tag) {
             return node;
     return NULL;
 }
+
+// A narrow element takes a whole word.
+int64_t ir_shared_bytes(ir_program *program, const ir_node *launch) {
+    bool *is_counted = NEW_ARRAY(program->job, bool, program->arrays.count);
+    int64_t bytes = 0;
+    IR_WALK (node, launch) {
+        const ir_array *array = node->array;
+        if (!array || array->kind != ARRAY_SHARED || is_counted[array->id])
+            continue;
+        is_counted[array->id] = true;
+        bytes += ir_decide_value(program, ir_product(program, array->sizes)) * (dtypes[array->dtype].size == 8 ? 8 : 4);
+    }
+    return bytes;
+}

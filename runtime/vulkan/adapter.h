@@ -6,7 +6,6 @@
 #include "runtime/vulkan/instance.h"
 
 enum {
-    VULKAN_MAX_EXTENSIONS = 4,
     VULKAN_MAX_PUSH_BYTES = 256, // more than this goes in a parameter buffer, whatever the driver offers
 };
 
@@ -20,8 +19,8 @@ typedef struct vulkan_adapter {
     gpuc_device_kind kind;
     uint32_t queue_family;
     uint32_t timestamp_bits; // 0 if the queue cannot tell the time
-    const char *extensions[VULKAN_MAX_EXTENSIONS];
-    uint32_t extension_count;
+    uint32_t features;       // target_feature and vulkan_feature flags
+    uint32_t core_count;     // multiprocessors or compute units; 0 if the driver does not say
 
     target target;
     uint32_t max_groups;      // in one dispatch
@@ -35,9 +34,6 @@ vulkan_adapter *vulkan_find_adapters(const vulkan_instance *instance, uint32_t *
 
 // Its strings point into the adapter.
 gpuc_device_info vulkan_adapter_info(const vulkan_adapter *adapter);
-
-// Creates a logical device with one queue, and exactly the features that the adapter's target advertises.
-gpuc_status vulkan_adapter_open(const vulkan_instance *instance, const vulkan_adapter *adapter, VkDevice *handle);
 
 // Completes the target, whose limits are the driver's on entry, and sets `submission_work`. This is in tuning.c.
 void vulkan_adapter_tune(vulkan_adapter *adapter, unsigned settings);

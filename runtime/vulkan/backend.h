@@ -5,6 +5,7 @@
 #include "runtime/vulkan/adapter.h"
 #include "runtime/vulkan/heap.h"
 #include "runtime/vulkan/queue.h"
+#include "runtime/vulkan/timer.h"
 #include "runtime/vulkan/vulkan.h"
 #include "support/error.h"
 #include "support/memory.h"
@@ -19,7 +20,7 @@ struct vulkan_device {
     struct VolkDeviceTable api;
     vulkan_queue queue;
     vulkan_heap heap;
-    VkQueryPool timestamps; // the start and end of a timed launch; null if the queue cannot tell the time
+    vulkan_clock clock;
     vulkan_counters counters;
 };
 

@@ -52,6 +52,7 @@ gpuc_status vulkan_batch_create(vulkan_device *self, vulkan_batch *batch) {
 void vulkan_batch_destroy(vulkan_device *self, vulkan_batch *batch) {
     self->api.vkDestroyCommandPool(self->handle, batch->command_pool, NULL);
     self->api.vkDestroyDescriptorPool(self->handle, batch->descriptor_pool, NULL);
+    self->api.vkDestroyQueryPool(self->handle, batch->stamps, NULL);
     self->api.vkDestroyFence(self->handle, batch->fence, NULL);
     vulkan_block_destroy(self, &batch->records);
     vulkan_block_destroy(self, &batch->staging);
@@ -119,20 +120,24 @@ static bool is_first_fault(const launch_faults *record, const launch_faults *des
     return record->count > 0 && destination->count == 0;
 }
 
+static VkResult deliver_bytes(vulkan_device *self, const vulkan_batch *batch, const vulkan_command *command) {
+    const vulkan_block *block = command->program ? &batch->records : &batch->staging;
+    VkResult result = vulkan_block_invalidate(self, block, command->offset, command->size);
+    const void *source = block->bytes + command->offset;
+    if (result == VK_SUCCESS && (!command->program || is_first_fault(source, command->destination)))
+        memcpy(command->destination, source, command->size);
+    return result;
+}
+
 VkResult vulkan_batch_deliver(vulkan_device *self, const vulkan_batch *batch) {
-    for (uint32_t i = 0; i < batch->command_count; i++) {
-        const vulkan_command *command = &batch->commands[i];
-        if (!command->destination)
-            continue;
-        const vulkan_block *block = command->program ? &batch->records : &batch->staging;
-        VkResult result = vulkan_block_invalidate(self, block, command->offset, command->size);
-        if (result != VK_SUCCESS)
-            return result;
-        const void *source = block->bytes + command->offset;
-        if (!command->program || is_first_fault(source, command->destination))
-            memcpy(command->destination, source, command->size);
+    VkResult result = VK_SUCCESS;
+    for (uint32_t i = 0; i < batch->command_count && result == VK_SUCCESS; i++) {
+        if (batch->commands[i].destination)
+            result = deliver_bytes(self, batch, &batch->commands[i]);
+        if (batch->commands[i].times && result == VK_SUCCESS)
+            result = vulkan_read_timer(self, batch, i);
     }
-    return VK_SUCCESS;
+    return result;
 }
 
 void vulkan_batch_clear(vulkan_device *self, vulkan_batch *batch) {
@@ -140,5 +145,6 @@ void vulkan_batch_clear(vulkan_device *self, vulkan_batch *batch) {
         if (batch->commands[i].program)
             vulkan_unload(&self->base, batch->commands[i].program);
     batch->command_count = 0;
+    batch->is_timing = false;
     batch->used = (vulkan_room){0};
 }

@@ -26,6 +26,8 @@ typedef struct vulkan_command {
     device_program *program; // a reference to drop; NULL for a copy
     void *destination;       // where to deliver a launch's faults or a copy's bytes; may be NULL
     uint64_t offset, size;   // where those are, in the batch's records or its staging block
+    launch_times *times;     // NULL unless it is timed
+    bool begins_launch;      // it is the first slice
 } vulkan_command;
 
 typedef struct vulkan_batch {
@@ -35,7 +37,9 @@ typedef struct vulkan_batch {
     VkFence fence;
     vulkan_block records; // parameter buffers and fault records
     vulkan_block staging; // made when a copy first needs it
+    VkQueryPool stamps;   // made when a timed launch first needs it
 
+    bool is_timing; // the stamps have been reset
     vulkan_room used;
     vulkan_command commands[VULKAN_BATCH_COMMANDS];
     uint32_t command_count;

@@ -4,9 +4,9 @@
 #include "runtime/vulkan/dispatch.h"
 
 #include "runtime/vulkan/backend.h"
+#include "support/clock.h"
 
 #include <string.h>
-#include <time.h>
 
 // Some consecutive workgroups of a launch, which are one command in the queue.
 typedef struct slice {
@@ -101,46 +101,11 @@ static VkResult bind_buffers(vulkan_device *self, vulkan_batch *batch, const dev
     return VK_SUCCESS;
 }
 
-// ---- Timing
-
-static bool is_timed_by_device(const vulkan_device *self, const device_launch *launch) {
-    return launch->milliseconds && self->timestamps;
-}
-
-static void start_timer(vulkan_device *self, VkCommandBuffer commands) {
-    self->api.vkCmdResetQueryPool(commands, self->timestamps, 0, 2);
-    self->api.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, self->timestamps, 0);
-}
-
-static void stop_timer(vulkan_device *self, VkCommandBuffer commands) {
-    self->api.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, self->timestamps, 1);
-}
-
-static gpuc_status read_timer(vulkan_device *self, double *milliseconds) {
-    uint64_t ticks[2];
-    VkResult result =
-        self->api.vkGetQueryPoolResults(self->handle, self->timestamps, 0, 2, sizeof ticks, ticks, sizeof ticks[0],
-                                        VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT);
-    if (result != VK_SUCCESS)
-        return vulkan_queue_check(self, result);
-    uint64_t elapsed = (ticks[1] - ticks[0]) & (UINT64_MAX >> (64 - self->adapter.timestamp_bits));
-    *milliseconds = (double)elapsed * self->adapter.properties.limits.timestampPeriod * 1e-6;
-    return GPUC_OK;
-}
-
-static double host_milliseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
-}
-
 // ---- Launching
 
 static void record_dispatches(vulkan_device *self, VkCommandBuffer commands, slice part) {
     const device_launch *launch = part.launch;
     uint32_t end = part.first_group + part.groups;
-    if (is_timed_by_device(self, launch) && part.first_group == 0)
-        start_timer(self, commands);
     self->api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, launch->program->pipeline);
     for (uint32_t first = part.first_group; first < end;) {
         uint32_t groups = (uint32_t)smaller_of(end - first, self->adapter.max_groups);
@@ -150,8 +115,6 @@ static void record_dispatches(vulkan_device *self, VkCommandBuffer commands, sli
         self->counters.dispatches++;
         first += groups;
     }
-    if (is_timed_by_device(self, launch) && end == launch->groups)
-        stop_timer(self, commands);
 }
 
 static gpuc_status record_slice(vulkan_device *self, slice part, uint64_t conflict) {
@@ -168,12 +131,20 @@ static gpuc_status record_slice(vulkan_device *self, slice part, uint64_t confli
         return vulkan_queue_check(self, result);
     pass_parameters(self, batch, launch);
     vulkan_queue_order_after(self, conflict);
+    launch_times *times = self->adapter.timestamp_bits > 0 ? launch->times : NULL;
+    result = times ? vulkan_start_timer(self, batch) : VK_SUCCESS;
+    if (result != VK_SUCCESS)
+        return vulkan_queue_check(self, result);
     record_dispatches(self, batch->command_buffer, part);
+    if (times)
+        vulkan_stop_timer(self, batch);
     vulkan_queue_commit(self, room,
                         (vulkan_command){.program = program,
                                          .destination = program->reports_faults ? launch->faults : NULL,
                                          .offset = batch->used.record_bytes,
-                                         .size = sizeof(launch_faults)});
+                                         .size = sizeof(launch_faults),
+                                         .times = times,
+                                         .begins_launch = part.first_group == 0});
     return GPUC_OK;
 }
 
@@ -206,22 +177,22 @@ static gpuc_status record_launch(vulkan_device *self, const device_launch *launc
     return GPUC_OK;
 }
 
-// Where the queue has no timestamps, the host's clock stands in, and the time includes the submission.
-static gpuc_status run_timed(vulkan_device *self, const device_launch *launch) {
+// Where the queue has no timestamps, the launch runs alone by the host's clock, and its time includes the submission.
+static gpuc_status run_timed_by_host(vulkan_device *self, const device_launch *launch) {
     gpuc_status status = vulkan_queue_drain(self);
-    double start = host_milliseconds();
+    launch->times->start_ms = clock_milliseconds();
     if (status == GPUC_OK)
         status = record_launch(self, launch);
     if (status == GPUC_OK)
         status = vulkan_queue_drain(self);
-    *launch->milliseconds = host_milliseconds() - start;
-    return status == GPUC_OK && self->timestamps ? read_timer(self, launch->milliseconds) : status;
+    launch->times->end_ms = clock_milliseconds();
+    return status;
 }
 
 gpuc_status vulkan_launch(device *opened, const device_launch *launch) {
     vulkan_device *self = vulkan_device_of(opened);
-    if (launch->milliseconds)
-        return run_timed(self, launch);
+    if (launch->times && self->adapter.timestamp_bits == 0)
+        return run_timed_by_host(self, launch);
     gpuc_status status = record_launch(self, launch);
     return status == GPUC_OK ? vulkan_queue_keep_busy(self) : status;
 }

@@ -47,7 +47,7 @@ static const VkValidationFeaturesEXT validation_features = {
         (const VkValidationFeatureDisableEXT[]){VK_VALIDATION_FEATURE_DISABLE_SHADER_VALIDATION_CACHE_EXT},
 };
 
-// ---- Extensions
+// ---- Extensions and properties
 
 static VkResult enumerate_extensions(const vulkan_instance *instance, VkPhysicalDevice device_or_null, uint32_t *count,
                                      VkExtensionProperties *list) {
@@ -75,6 +75,11 @@ bool vulkan_has_extension(const VkExtensionProperties *list, const char *name) {
         if (strcmp(list->extensionName, name) == 0)
             return true;
     return false;
+}
+
+void vulkan_get_properties(const vulkan_instance *instance, VkPhysicalDevice handle, void *chain) {
+    VkPhysicalDeviceProperties2 properties = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = chain};
+    instance->api.vkGetPhysicalDeviceProperties2(handle, &properties);
 }
 
 // ---- The instance

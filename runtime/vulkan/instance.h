@@ -21,4 +21,7 @@ void vulkan_instance_destroy(vulkan_instance *instance);
 VkExtensionProperties *vulkan_list_extensions(const vulkan_instance *instance, VkPhysicalDevice device_or_null);
 bool vulkan_has_extension(const VkExtensionProperties *list, const char *name);
 
+// Fills a chain of structs of properties.
+void vulkan_get_properties(const vulkan_instance *instance, VkPhysicalDevice handle, void *chain);
+
 #endif

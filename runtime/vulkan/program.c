@@ -1,6 +1,8 @@
 #include "runtime/vulkan/program.h"
 
 #include "runtime/vulkan/backend.h"
+#include "runtime/vulkan/features.h"
+#include "runtime/vulkan/statistics.h"
 
 #include <string.h>
 
@@ -92,11 +94,22 @@ static VkResult create_pipeline(vulkan_device *self, device_program *program, co
                                                   .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                                   .pName = "main"},
                                         .layout = program->layout};
+    VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT subgroup = {
+        .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT,
+        .requiredSubgroupSize = self->base.target.subgroup_size};
+    if (code->needs & LAUNCH_SUBGROUPS) {
+        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
+        info.stage.pNext = self->adapter.features & VULKAN_HAS_CHOICE_OF_SUBGROUPS ? &subgroup : NULL;
+    }
+    if (self->adapter.features & VULKAN_HAS_STATISTICS)
+        info.flags = VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR;
     VkResult result = VULKAN_CREATE(self, vkCreateShaderModule, &shader, &info.stage.module);
     if (result != VK_SUCCESS)
         return result;
     result = self->api.vkCreateComputePipelines(self->handle, VK_NULL_HANDLE, 1, &info, NULL, &program->pipeline);
     self->api.vkDestroyShaderModule(self->handle, info.stage.module, NULL);
+    if (result == VK_SUCCESS && (self->adapter.features & VULKAN_HAS_STATISTICS))
+        vulkan_print_statistics(self, program);
     return result;
 }
 

@@ -7,9 +7,14 @@ static const known_setting known[] = {
     {"validate", VULKAN_VALIDATE},
     {"staging", VULKAN_STAGING},
     {"non-coherent", VULKAN_NON_COHERENT},
-    {"small-limits", VULKAN_SMALL_LIMITS},
+    {"small-limits", VULKAN_SMALL_LIMITS | VULKAN_NO_SUBGROUPS},
     {"small-bindings", VULKAN_SMALL_BINDINGS},
     {"no-optional-types", VULKAN_NO_OPTIONAL_TYPES},
+    {"no-subgroups", VULKAN_NO_SUBGROUPS},
+    {"no-float-atomics", VULKAN_NO_FLOAT_ATOMICS},
+    {"no-addresses", VULKAN_NO_ADDRESSES},
+    {"no-timestamps", VULKAN_NO_TIMESTAMPS},
+    {"statistics", VULKAN_STATISTICS},
     {"gpu-schedules", VULKAN_GPU_SCHEDULES},
 };
 

@@ -12,6 +12,11 @@ typedef enum vulkan_setting {
     VULKAN_SMALL_BINDINGS = 1 << 4,
     VULKAN_NO_OPTIONAL_TYPES = 1 << 5,
     VULKAN_GPU_SCHEDULES = 1 << 6,
+    VULKAN_NO_SUBGROUPS = 1 << 7,
+    VULKAN_NO_FLOAT_ATOMICS = 1 << 8,
+    VULKAN_NO_ADDRESSES = 1 << 9,
+    VULKAN_NO_TIMESTAMPS = 1 << 10,
+    VULKAN_STATISTICS = 1 << 11,
 } vulkan_setting;
 
 // Gives the vulkan_setting flags that the variable lists. An unknown item is an error.

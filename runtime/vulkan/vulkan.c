@@ -3,6 +3,7 @@
 
 #include "runtime/vulkan/backend.h"
 #include "runtime/vulkan/dispatch.h"
+#include "runtime/vulkan/features.h"
 #include "runtime/vulkan/transfer.h"
 #include "support/text.h"
 
@@ -11,7 +12,6 @@ static void close_device(device *opened) {
     if (self->handle) {
         vulkan_queue_destroy(self);
         vulkan_heap_destroy(self);
-        self->api.vkDestroyQueryPool(self->handle, self->timestamps, NULL);
         self->api.vkDestroyDevice(self->handle, NULL);
     }
     vulkan_instance_destroy(&self->instance);
@@ -72,6 +72,9 @@ static gpuc_status choose_adapter(vulkan_device *self, int index) {
 }
 
 static gpuc_status start_device(vulkan_device *self) {
+    if ((self->instance.settings & VULKAN_STATISTICS) && !(self->adapter.features & VULKAN_HAS_STATISTICS))
+        return fail(GPUC_ERROR_UNSUPPORTED, "GPUC_VULKAN asks for statistics, but the driver of %s gives none",
+                    self->adapter.properties.deviceName);
     VkDevice handle;
     gpuc_status status = vulkan_adapter_open(&self->instance, &self->adapter, &handle);
     if (status != GPUC_OK)
@@ -79,13 +82,7 @@ static gpuc_status start_device(vulkan_device *self) {
     self->base = (device){&operations, vulkan_adapter_info(&self->adapter), self->adapter.target, 0};
     self->handle = handle;
     vulkan_load_device_table(&self->api, self->instance.handle, handle);
-    status = vulkan_queue_create(self);
-    if (status != GPUC_OK || self->adapter.timestamp_bits == 0)
-        return status;
-    VkQueryPoolCreateInfo timestamps = {
-        .sType = VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO, .queryType = VK_QUERY_TYPE_TIMESTAMP, .queryCount = 2};
-    return vulkan_check(VULKAN_CREATE(self, vkCreateQueryPool, &timestamps, &self->timestamps), GPUC_ERROR_DEVICE_INIT,
-                        "prepare the device's timer");
+    return vulkan_queue_create(self);
 }
 
 device *vulkan_open(int index) {
