@@ -54,7 +54,7 @@ static void has_the_forced_target(void) {
 }
 
 TEST(settings_change_the_target_and_are_enforced) {
-    in_mode(",small-limits,,small-bindings,no-optional-types,gpu-schedules,", has_the_forced_target);
+    in_mode(",small-limits,,small-bindings,no-optional-types,no-float-atomics,gpu-schedules,", has_the_forced_target);
     CHECK_ERROR(!open_device(VULKAN_BEST_DEVICE, "stag"), GPUC_ERROR_INVALID_ARGUMENT, "unknown setting 'stag'");
 }
 

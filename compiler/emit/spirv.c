@@ -135,7 +135,7 @@ static void report_messages(compile_job *job, const glsl_source *source, const c
         message += strncmp(message, "'' : ", strlen("'' : ")) == 0 ? strspn(message, "' :") : 0;
         int number = (int)(strtol(line + strcspn(line, ":") + 1, NULL, 10) % MAX_SOURCE_BYTES);
         report_error(job, glsl_source_locate(source, number, message), "%s", message);
-        if (strstr(message, "can't modify a const"))
+        if (strstr(message, "const"))
             report_hint(job, "native functions are pure, so their global variables are constants");
     }
     if (job->error_count == earlier_errors)

@@ -14,6 +14,7 @@
 
 struct vulkan_device {
     device base;
+    device_operations operations;
     vulkan_instance instance;
     vulkan_adapter adapter;
     VkDevice handle;

@@ -15,6 +15,7 @@ static const known_setting known[] = {
     {"no-addresses", VULKAN_NO_ADDRESSES},
     {"no-timestamps", VULKAN_NO_TIMESTAMPS},
     {"statistics", VULKAN_STATISTICS},
+    {"compile-only", VULKAN_COMPILE_ONLY},
     {"gpu-schedules", VULKAN_GPU_SCHEDULES},
 };
 

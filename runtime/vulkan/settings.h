@@ -17,6 +17,7 @@ typedef enum vulkan_setting {
     VULKAN_NO_ADDRESSES = 1 << 9,
     VULKAN_NO_TIMESTAMPS = 1 << 10,
     VULKAN_STATISTICS = 1 << 11,
+    VULKAN_COMPILE_ONLY = 1 << 12,
 } vulkan_setting;
 
 // Gives the vulkan_setting flags that the variable lists. An unknown item is an error.

@@ -4,6 +4,7 @@
 #include "runtime/vulkan/backend.h"
 #include "runtime/vulkan/dispatch.h"
 #include "runtime/vulkan/features.h"
+#include "runtime/vulkan/offline.h"
 #include "runtime/vulkan/transfer.h"
 #include "support/text.h"
 
@@ -79,10 +80,12 @@ static gpuc_status start_device(vulkan_device *self) {
     gpuc_status status = vulkan_adapter_open(&self->instance, &self->adapter, &handle);
     if (status != GPUC_OK)
         return status;
-    self->base = (device){&operations, vulkan_adapter_info(&self->adapter), self->adapter.target, 0};
+    bool is_offline = self->instance.settings & VULKAN_COMPILE_ONLY;
+    self->operations = is_offline ? vulkan_offline(operations) : operations;
+    self->base = (device){&self->operations, vulkan_adapter_info(&self->adapter), self->adapter.target, 0};
     self->handle = handle;
     vulkan_load_device_table(&self->api, self->instance.handle, handle);
-    return vulkan_queue_create(self);
+    return is_offline ? GPUC_OK : vulkan_queue_create(self);
 }
 
 device *vulkan_open(int index) {
