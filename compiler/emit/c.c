@@ -12,7 +12,7 @@ static const char *const instruction_names[] = {
 };
 
 // As in launch.h.
-static const char launch_struct[] =
+const char c_launch_struct[] =
     "typedef struct launch {\n"
     "    void *const *buffers;\n"
     "    const u32 *numbers;\n"
@@ -34,7 +34,7 @@ static void write_line_directive(c_writer *self) {
 }
 
 void c_line(c_writer *self, const char *format, ...) {
-    if (self->line > 0 && (self->program->target->features & TARGET_DEBUG_INFO))
+    if (self->line > 0 && !self->is_exported && (self->program->target->features & TARGET_DEBUG_INFO))
         write_line_directive(self);
     text *out = &self->job->scratch;
     text_format(out, "%*s", 4 * self->indent, "");
@@ -146,26 +146,34 @@ static const char *write_groups(c_writer *self) {
     return job_take_scratch(self->job);
 }
 
-const char *c_for_launch(ir_program *program, emitted_launch *launch) {
+c_function c_function_for_launch(ir_program *program, emitted_launch *launch, const char *name, bool is_exported) {
     const target *limits = program->target;
-    c_writer self = {.program = program, .job = program->job, .launch = launch, .width = (int)limits->vector_width};
+    c_writer self = {.program = program, .job = program->job, .launch = launch, .is_exported = is_exported};
     REQUIRE(self.job, launch->code.workgroup_size % limits->vector_width == 0);
+    self.width = (int)limits->vector_width;
     self.parts = (int)launch->code.workgroup_size / self.width;
     self.variances = find_variance(program, launch->grid);
     self.is_written = NEW_ARRAY(self.job, bool, launch->grid->control->node_count);
     c_choose_tallies(&self);
     const char *groups = write_groups(&self);
 
-    text *out = &self.job->scratch;
-    text_format(out, "#define WIDTH %d\n#define USE_%s\n%s\n", self.width, instruction_names[limits->instructions],
-                embedded_simd);
-    text_format(out, "// ---- The kernel\n\n%s\n", launch_struct);
     self.indent = 0;
-    c_line(&self, "void gpuc_run(const launch *call, void *scratch, u32 first_group, u32 end_group) {");
+    c_line(&self, "%svoid %s(const launch *call, void *scratch, u32 first_group, u32 end_group) {",
+           is_exported ? "static " : "", name);
     self.indent = 1;
     declare_buffers(&self);
     declare_numbers(&self);
     int64_t scratch_bytes = declare_scratch(&self);
-    text_format(out, "%s}\n\nconst u64 gpuc_scratch_bytes = %" PRId64 ";\n", groups, scratch_bytes);
-    return job_take_scratch(self.job);
+    text_format(&self.job->scratch, "%s}\n", groups);
+    return (c_function){job_take_scratch(self.job), scratch_bytes};
+}
+
+const char *c_for_launch(ir_program *program, emitted_launch *launch) {
+    c_function function = c_function_for_launch(program, launch, "gpuc_run", false);
+    text *out = &program->job->scratch;
+    text_format(out, "#define WIDTH %" PRIu32 "\n#define USE_%s\n%s\n", program->target->vector_width,
+                instruction_names[program->target->instructions], embedded_simd);
+    text_format(out, "// ---- The kernel\n\n%s\n%s\nconst u64 gpuc_scratch_bytes = %" PRId64 ";\n", c_launch_struct,
+                function.text, function.scratch_bytes);
+    return job_take_scratch(program->job);
 }

@@ -125,7 +125,7 @@ static const char *vector_value(c_writer *self, const ir_node *node, int part) {
     return computation(self, node, "v", operands);
 }
 
-static const char *scalar_value(c_writer *self, const ir_node *node) {
+const char *c_scalar_value(c_writer *self, const ir_node *node) {
     if (node->op == IR_PROOF)
         return "1";
     if (node->op == IR_FIRST_LANE || node->op == IR_EXCHANGE || node->op == IR_SHUFFLE)
@@ -139,7 +139,7 @@ static const char *scalar_value(c_writer *self, const ir_node *node) {
 void c_write_computation(c_writer *self, const ir_node *node) {
     REQUIRE(self->job, node->op != IR_NATIVE && node->op != IR_PRINT && node->op != IR_REDUCE && node->op != IR_SCAN);
     if (c_kind(self, node) != VARYING) {
-        c_line(self, "%s v%d = %s;", c_type(node->type), node->id, scalar_value(self, node));
+        c_line(self, "%s v%d = %s;", c_type(node->type), node->id, c_scalar_value(self, node));
         return;
     }
     EACH_PART (part, self)

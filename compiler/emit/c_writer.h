@@ -52,7 +52,16 @@ static inline const char *c_type(gpuc_dtype dtype) {
     return dtypes[dtype].name;
 }
 
+// A launch as a function with the parameters of gpuc_run(), which takes the struct that follows.
+typedef struct c_function {
+    const char *text;
+    int64_t scratch_bytes;
+} c_function;
+
+extern const char c_launch_struct[];
+
 // c.c
+c_function c_function_for_launch(ir_program *program, emitted_launch *launch, const char *name, bool is_exported);
 void c_line(c_writer *self, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *c_array_name(c_writer *self, const ir_array *array);
 
@@ -60,6 +69,7 @@ const char *c_array_name(c_writer *self, const ir_array *array);
 const char *c_literal(c_writer *self, gpuc_dtype dtype, scalar value);
 const char *c_scalar(c_writer *self, const ir_node *node); // of a uniform value, or of a linear one's first lane
 const char *c_vector(c_writer *self, const ir_node *node, int part);
+const char *c_scalar_value(c_writer *self, const ir_node *node); // how a uniform value is computed
 void c_write_computation(c_writer *self, const ir_node *node);
 
 // With one of C's operators, such that integers wrap. `form` is "v" for vectors, and otherwise empty.

@@ -1,4 +1,4 @@
-// The files of this folder, joined in the Makefile's order, stand at the top of every native kernel, after WIDTH and
+// The files of gpuc's compiler/simd/ stand at the top of every native kernel, joined in order, after WIDTH and at most
 // one USE_ macro. They include no header and call no library. Capitals name the primitives, which an instruction set's
 // file may define and portable.h otherwise does; kernels use only the lower-case names built on them.
 
