@@ -18,6 +18,13 @@ const char *export_type(const exported_parameter *parameter) {
     return standard_types[parameter->dtype];
 }
 
+// An empty list takes no separator. Unlike job_format(), this has no limit on length.
+const char *export_join(compile_job *job, const char *list, const char *separator, const char *item) {
+    char *joined = NEW_ARRAY(job, char, strlen(list) + strlen(separator) + strlen(item) + 1);
+    stpcpy(stpcpy(stpcpy(joined, list), *list ? separator : ""), item);
+    return joined;
+}
+
 // It is safe in a comment too. A question mark could begin a trigraph.
 const char *export_string(compile_job *job, const char *string) {
     char *literal = NEW_ARRAY(job, char, 4 * strlen(string) + 3);
@@ -38,14 +45,16 @@ const char *export_string(compile_job *job, const char *string) {
 }
 
 const char *export_prototype(const exporter *self) {
+    compile_job *job = self->job;
     const char *list = self->parameters.count > 0 ? "" : "void";
     for (int i = 0; i < self->parameters.count; i++) {
         const exported_parameter *parameter = &self->parameters.items[i];
-        list = job_format(self->job, "%s%s%s%s %s%s", list, i > 0 ? ", " : "",
-                          parameter->is_number || parameter->is_written ? "" : "const ", export_type(parameter),
-                          parameter->is_number ? "" : "*", parameter->identifier);
+        const char *qualifier = parameter->is_number || parameter->is_written ? "" : "const ";
+        list = export_join(job, list, ", ",
+                           job_format(job, "%s%s %s%s", qualifier, export_type(parameter),
+                                      parameter->is_number ? "" : "*", parameter->identifier));
     }
-    return job_format(self->job, "const char *%s(%s)", self->name, list);
+    return export_join(job, job_format(job, "const char *%s(", self->name), list, ")");
 }
 
 // ---- The manual

@@ -80,13 +80,13 @@ const kernel_call *c_export_call(compile_job *job, const kernel_source *source, 
 
 // The prefix keeps it apart from C's own names, and from those of the file.
 static const char *identifier_for(exporter *self, const char *prefix, const char *name) {
-    char *identifier = (char *)job_format(self->job, "%s_%s", prefix, name);
+    char *identifier = (char *)job_format(self->job, "%s_%.100s", prefix, name);
     for (char *next = identifier; *next; next++)
         if ((unsigned char)*next >= 0x80 || !isalnum((unsigned char)*next))
             *next = '_';
     for (int i = 0; i < self->parameters.count; i++)
         if (strcmp(self->parameters.items[i].identifier, identifier) == 0)
-            return identifier_for(self, identifier, "again");
+            return job_format(self->job, "%s%d%s", prefix, self->parameters.count, identifier + strlen(prefix));
     return identifier;
 }
 

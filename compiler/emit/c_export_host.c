@@ -5,11 +5,10 @@
 #include <inttypes.h>
 
 static const char *value_of(exporter *self, const ir_node *host) {
-    return c_scalar(&self->writer, host->baked ? host->baked : host);
-}
-
-static const char *joined(compile_job *job, const char *list, const char *separator, const char *item) {
-    return *list ? job_format(job, "%s%s%s", list, separator, item) : item;
+    host = host->baked ? host->baked : host;
+    if (!self->can_change[host->id])
+        return c_literal(&self->writer, host->type, host->value);
+    return c_scalar(&self->writer, host);
 }
 
 // ---- Sites
@@ -23,24 +22,21 @@ static const char *site_text(exporter *self, const ir_site *site, uint32_t loop_
     if (site->status == GPUC_ERROR_LOOP_LIMIT)
         problem = job_format(self->job, "a loop reached the limit of %" PRIu32 " trips", loop_limit);
     else if (site->status == GPUC_ERROR_ASSERTION)
-        problem = joined(self->job, "assertion failed", site->subject && *site->subject ? ": " : "",
-                         site->subject ? site->subject : "");
+        problem = export_join(self->job, "assertion failed", site->subject && *site->subject ? ": " : "",
+                              site->subject ? site->subject : "");
     return job_format(self->job, "%s:%d:%d: error: %s", line.source->file, line.number, at.column, problem);
 }
 
 static const char *table_of_sites(exporter *self, uint32_t loop_limit) {
-    const char **rows = NEW_ARRAY(self->job, const char *, self->program->sites.count);
+    compile_job *job = self->job;
+    text_add(&job->scratch, "static const site sites[] = {\n");
     for (int i = 0; i < self->program->sites.count; i++) {
         const ir_site *site = &self->program->sites.items[i];
-        rows[i] = job_format(self->job, "%s, %s", export_string(self->job, site_text(self, site, loop_limit)),
-                             site->status == GPUC_ERROR_INDEX_OUT_OF_RANGE ? export_string(self->job, site->subject)
-                                                                           : "NULL");
+        text_format(&job->scratch, "    {%s, %s},\n", export_string(job, site_text(self, site, loop_limit)),
+                    site->status == GPUC_ERROR_INDEX_OUT_OF_RANGE ? export_string(job, site->subject) : "NULL");
     }
-    text_add(&self->job->scratch, "static const site sites[] = {\n");
-    for (int i = 0; i < self->program->sites.count; i++)
-        text_format(&self->job->scratch, "    {%s},\n", rows[i]);
-    text_add(&self->job->scratch, "    {NULL, NULL},\n};\n");
-    return job_take_scratch(self->job);
+    text_add(&job->scratch, "    {NULL, NULL},\n};\n");
+    return job_take_scratch(job);
 }
 
 // ---- Launches
@@ -74,12 +70,11 @@ static void write_launch(exporter *self, int index) {
     const char *buffers = "";
     const char *numbers = "";
     for (int i = 0; i < launch->buffers.count; i++)
-        buffers = joined(job, buffers, ", ", buffer_name(self, launch->buffers.items[i]));
+        buffers = export_join(job, buffers, ", ", buffer_name(self, launch->buffers.items[i]));
     for (int i = 0; i < launch->numbers.count; i++)
-        numbers = joined(job, numbers, ", ", words_of(self, launch->numbers.items[i]));
-    c_line(&self->writer, "is_fine = is_fine && launch_groups(launch_%d, %s, %s,", index + 1,
-           *buffers ? job_format(job, "(void *[]){%s}", buffers) : "NULL",
-           *numbers ? job_format(job, "(u32[]){%s}", numbers) : "NULL");
+        numbers = export_join(job, numbers, ", ", words_of(self, launch->numbers.items[i]));
+    c_line(&self->writer, "is_fine = is_fine && launch_groups(launch_%d, (void *[]){%s}, (u32[]){%s},", index + 1,
+           *buffers ? buffers : "NULL", *numbers ? numbers : "0");
     c_line(&self->writer, "    /* scratch bytes */ %" PRId64 ", /* groups */ %s, /* work */ %s, &first);",
            self->functions[index].scratch_bytes, value_of(self, ir_operand(launch->grid, 0)),
            value_of(self, launch->work));
@@ -104,7 +99,7 @@ static void write_launches(exporter *self) {
     for (int i = 0; i < allocated.count; i++) {
         const char *name = c_array_name(out, allocated.items[i]);
         c_line(out, "void *%s = calloc(%s + 1, 1);", name, value_of(self, array_bytes(program, allocated.items[i])));
-        all = joined(self->job, all, " && ", job_format(self->job, "%s != NULL", name));
+        all = export_join(self->job, all, " && ", job_format(self->job, "%s != NULL", name));
     }
     c_line(out, "bool is_fine = %s;", allocated.count > 0 ? all : "1");
     c_line(out, "fault first = {0};");
@@ -120,14 +115,13 @@ static void write_launches(exporter *self) {
 
 static const char *body_of_function(exporter *self) {
     ir_program *program = self->program;
-    const char *refusal =
-        job_format(self->job, "%s was exported for other numbers than these; export it again for them", self->name);
     for (int i = 0; i < program->guards.count; i++)
-        c_line(&self->writer, "if (!%s) return \"%s\";", value_of(self, program->guards.items[i]), refusal);
+        if (self->can_change[program->guards.items[i]->id])
+            c_line(&self->writer, "if (!%s) return refusal;", value_of(self, program->guards.items[i]));
     write_launches(self);
     const char *threads = "";
     for (int axis = 0; axis < program->threads.count; axis++)
-        threads = joined(self->job, threads, ", ", value_of(self, program->threads.items[axis]));
+        threads = export_join(self->job, threads, ", ", value_of(self, program->threads.items[axis]));
     c_line(&self->writer, "return is_fine ? NULL : describe_fault(first, sites, %d, (i32[]){%s});",
            program->threads.count, *threads ? threads : "1");
     return job_take_scratch(self->job);
@@ -135,13 +129,14 @@ static const char *body_of_function(exporter *self) {
 
 // ---- The host's values
 
-// By id, those that these are computed from.
-static bool *find_needed(ir_program *program, ir_list values) {
+// By id, those that these are computed from, as far back as they can change.
+static bool *find_needed(const exporter *self, ir_list values) {
+    ir_program *program = self->program;
     bool *is_needed = NEW_ARRAY(program->job, bool, program->host_count);
     ir_list pending = ir_join(program, values, (ir_list){0});
     while (pending.count > 0) {
         const ir_node *next = pending.items[--pending.count];
-        for (int i = 0; !is_needed[next->id] && i < next->operands.count; i++)
+        for (int i = 0; self->can_change[next->id] && !is_needed[next->id] && i < next->operands.count; i++)
             PUSH(program->job, pending, ir_operand(next, i));
         is_needed[next->id] = true;
     }
@@ -157,6 +152,19 @@ static exported_parameter *parameter_for(exporter *self, const ir_node *slot) {
     return NULL;
 }
 
+// The sizes of the temporaries are the last host values to be made.
+static void find_changing(exporter *self) {
+    ir_program *program = self->program;
+    for (int i = 0; i < program->arrays.count; i++)
+        array_bytes(program, program->arrays.items[i]);
+    self->can_change = NEW_ARRAY(self->job, bool, program->host_count);
+    IR_EACH (node, &program->host) {
+        self->can_change[node->id] = node->op == IR_SLOT && parameter_for(self, node);
+        for (int i = 0; i < node->operands.count; i++)
+            self->can_change[node->id] |= self->can_change[ir_operand(node, i)->id];
+    }
+}
+
 static const char *computed(exporter *self, const ir_node *node) {
     c_writer *out = &self->writer;
     const exported_parameter *parameter = node->op == IR_SLOT ? parameter_for(self, node) : NULL;
@@ -164,7 +172,7 @@ static const char *computed(exporter *self, const ir_node *node) {
         return job_format(self->job, "%s >> 32", parameter->identifier);
     if (parameter)
         return job_format(self->job, "%s%s", parameter->identifier, node->type == GPUC_BOOL ? " != 0" : "");
-    if (node->op == IR_SLOT)
+    if (!self->can_change[node->id])
         return c_literal(out, node->type, node->value);
     if ((node->op == IR_DIV || node->op == IR_REM) && dtype_is_integer(node->type))
         return job_format(self->job, "host_%s(%s, %s, %s)", ir_ops[node->op].spelling, c_type(node->type),
@@ -174,22 +182,28 @@ static const char *computed(exporter *self, const ir_node *node) {
 
 static const char *host_values(exporter *self) {
     ir_program *program = self->program;
-    const bool *is_needed = find_needed(program, self->writer.launch->numbers);
-    const bool *is_guarded = find_needed(program, program->guards);
+    const bool *is_needed = find_needed(self, self->writer.launch->numbers);
+    const bool *is_guarded = find_needed(self, program->guards);
+    bool can_refuse = false;
     IR_EACH (node, &program->host) {
         exported_parameter *parameter = node->op == IR_SLOT ? parameter_for(self, node) : NULL;
-        if (parameter)
-            parameter->is_guarded |= is_guarded[node->id];
+        if (parameter && is_guarded[node->id])
+            can_refuse = parameter->is_guarded = true;
         if (is_needed[node->id] && node->op != IR_CONSTANT)
             c_line(&self->writer, "const %s h%d = %s;", c_type(node->type), node->id, computed(self, node));
     }
+    if (can_refuse)
+        c_line(&self->writer, "const char *refusal = \"%s was exported for other numbers; export it again for these\";",
+               self->name);
     return job_take_scratch(self->job);
 }
 
 // The body comes first, as writing it collects the values that it needs.
 const char *export_function(exporter *self, const kernel_call *call) {
+    find_changing(self);
     const char *sites = table_of_sites(self, call->signature.loop_limit);
     const char *body = body_of_function(self);
     const char *values = host_values(self);
-    return job_format(self->job, "%s\n%s {\n%s%s}\n", sites, export_prototype(self), values, body);
+    text_format(&self->job->scratch, "%s\n%s {\n%s%s}\n", sites, export_prototype(self), values, body);
+    return job_take_scratch(self->job);
 }

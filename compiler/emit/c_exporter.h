@@ -27,9 +27,11 @@ typedef struct exporter {
     LIST(exported_parameter) parameters;
     emitted_launch *launches;
     c_function *functions; // for each launch
+    bool *can_change;      // by host id, whether it depends on a parameter
 } exporter;
 
 // c_export.c
+const char *export_join(compile_job *job, const char *list, const char *separator, const char *item);
 const char *export_string(compile_job *job, const char *string); // as a literal
 const char *export_type(const exported_parameter *parameter);    // of an element, in standard C
 const char *export_prototype(const exporter *self);

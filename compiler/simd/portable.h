@@ -174,7 +174,8 @@ INLINE vu16 to_f16(vf32 v) {
 #define WRITE_LANES(p, offset, v, mask) ({ EACH_LANE_OF(mask)(p)[offset] = (v)[lane]; })
 
 // Most masks are full, and one test for that is cheaper than one for each lane.
-#define LOAD_BY_LANES(E, p, mask) (ANY_LANE(~(mask)) ? READ_LANES(E, p, lane, mask) : *(const unaligned_##E *)(p))
+#define LOAD_BY_LANES(E, p, mask) \
+    (ANY_LANE(~(mask)) ? READ_LANES(E, p, lane, mask) : (v##E) * (const unaligned_##E *)(p))
 #define STORE_BY_LANES(E, p, v, mask) \
     (ANY_LANE(~(mask)) ? WRITE_LANES(p, lane, v, mask) : (void)(*(unaligned_##E *)(p) = (v)))
 
