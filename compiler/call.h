@@ -27,12 +27,12 @@ typedef struct input_type {
 // Signatures are compared and hashed as bytes, so this has no padding, and what is unused is zero.
 typedef struct call_signature {
     uint32_t loop_limit; // 0 for none
-    uint8_t passes_off;  // as schedule_parse() gives it
+    uint16_t passes_off; // as schedule_parse() gives it
     uint8_t checks;
     uint8_t result_type;
     uint8_t has_output, output_rank; // whether the host set the shape
     uint8_t input_count;
-    uint8_t unused[2];
+    uint8_t is_tuned; // the plan is the autotuner's choice, which makes no difference to the compiler
     input_type destinations[MAX_RESULTS]; // for each result, a tensor if the host chose its layout
     input_type inputs[MAX_INPUTS];
 } call_signature;

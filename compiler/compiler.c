@@ -3,10 +3,12 @@
 #include "compiler/compiler.h"
 
 #include "compiler/emit/c.h"
+#include "compiler/emit/c_export.h"
 #include "compiler/emit/glsl.h"
 #include "compiler/emit/native.h"
 #include "compiler/emit/spirv.h"
 #include "compiler/lower/lower.h"
+#include "compiler/parsed_source.h"
 #include "compiler/passes/schedule.h"
 
 #include <string.h>
@@ -18,17 +20,6 @@ struct compiler {
     arena prelude_memory;
     spirv_tools spirv;
 };
-
-// All of it, this struct included, lives in `memory`.
-typedef struct parsed_source {
-    kernel_source facts;
-    arena memory;
-    const module *user;
-    const function *kernel;
-    constant_list constants;
-    const diagnostic *warnings;
-    int warning_count;
-} parsed_source;
 
 compiler *compiler_create(void) {
     return memory_allocate(1, sizeof(compiler));
@@ -72,97 +63,54 @@ static gpuc_status prepare_prelude(compiler *self) {
 
 // ---- Sources
 
+static gpuc_status check_length(const source_text *source) {
+    if (strnlen(source->text, MAX_SOURCE_BYTES + 1) <= MAX_SOURCE_BYTES)
+        return GPUC_OK;
+    return fail(GPUC_ERROR_COMPILE, "%s is longer than the limit of %d bytes", source->file, MAX_SOURCE_BYTES);
+}
+
 typedef struct parse_request {
     const compiler *owner;
-    const char *name;
+    const kernel_request *kernel;
     parsed_source *parsed;
 } parse_request;
 
-static const char *copy_string(compile_job *job, const char *string) {
-    return job_copy(job, string, strlen(string));
-}
-
-static const function *pick_kernel(compile_job *job, const module *user, const char *name) {
-    const function *kernel = name ? names_find(&user->functions_by_name, name) : NULL;
-    if (kernel || (!name && user->functions.count > 0))
-        return kernel ? kernel : user->functions.items[user->functions.count - 1];
-    job_stop_on_errors(job);
-    if (user->functions.count == 0)
-        job_refuse(job, GPUC_ERROR_COMPILE, (position){0}, "%s has no kernel: it holds no function and no expression",
-                   job->source.file);
-    for (int i = 0; i < user->functions.count; i++)
-        text_format(&job->scratch, "%s%s", i > 0 ? ", " : "", user->functions.items[i]->name);
-    job_refuse(job, GPUC_ERROR_INVALID_ARGUMENT, (position){0}, "%s has no function named '%s'; it has %s",
-               job->source.file, name, job_take_scratch(job));
-}
-
-static const char *const *input_names_of(compile_job *job, const checked_kernel *checked) {
-    const variable_list *parameters = &checked->kernel->parameters;
-    const char **names = NEW_ARRAY(job, const char *, parameters->count + checked->constants.count);
-    for (int i = 0; i < parameters->count; i++)
-        names[i] = parameters->items[i]->name;
-    for (int i = 0; i < checked->constants.count; i++)
-        names[parameters->count + i] = checked->constants.items[i].name;
-    return names;
-}
-
-static const gpuc_dtype *parameter_types_of(compile_job *job, const checked_kernel *checked) {
-    const variable_list *parameters = &checked->kernel->parameters;
-    gpuc_dtype *types = NEW_ARRAY(job, gpuc_dtype, parameters->count);
-    for (int i = 0; i < parameters->count; i++)
-        types[i] = parameters->items[i]->declared;
-    return types;
-}
-
 static void parse_source(compile_job *job, void *state) {
     parse_request *request = state;
-    job->source = (source_text){.file = copy_string(job, job->source.file), .text = copy_string(job, job->source.text)};
-    parsed_source *parsed = NEW(job, parsed_source);
-    parsed->user = parse(job, job->source.text, 1);
-    parsed->kernel = pick_kernel(job, parsed->user, request->name);
-    const checked_kernel *checked = check(
-        job, &(check_request){.user = parsed->user, .prelude = request->owner->prelude, .kernel = parsed->kernel});
-    job_stop_on_errors(job);
-
-    parsed->constants = checked->constants;
-    parsed->warnings = job->diagnostics.items;
-    parsed->warning_count = job->diagnostics.count;
-    parsed->facts = (kernel_source){.text = job->source.text,
-                                    .file = job->source.file,
-                                    .name = parsed->kernel->name,
-                                    .warnings = job_warnings(job),
-                                    .parameter_count = checked->kernel->parameters.count,
-                                    .constant_count = checked->constants.count,
-                                    .input_names = input_names_of(job, checked),
-                                    .parameter_types = parameter_types_of(job, checked)};
-    request->parsed = parsed;
+    request->parsed = parse_kernel(job, request->owner->prelude, request->kernel);
 }
 
-kernel_source *compiler_parse(compiler *self, const char *source, const char *file, const char *name) {
-    compile_job job = {.source = {.file = file ? file : "<source>", .text = source}};
-    if (strnlen(source, MAX_SOURCE_BYTES + 1) > MAX_SOURCE_BYTES) {
-        fail(GPUC_ERROR_COMPILE, "%s is longer than the limit of %d bytes", job.source.file, MAX_SOURCE_BYTES);
-        return NULL;
-    }
-    parse_request request = {.owner = self, .name = name};
-    if (prepare_prelude(self) != GPUC_OK || job_run(&job, parse_source, &request) != GPUC_OK) {
+kernel_source *compiler_parse_kernel(compiler *self, const kernel_request *request) {
+    compile_job job = {.source = *request->sources};
+    parse_request parsing = {.owner = self, .kernel = request};
+    if (check_length(request->sources) != GPUC_OK || prepare_prelude(self) != GPUC_OK ||
+        job_run(&job, parse_source, &parsing) != GPUC_OK) {
         arena_free(&job.memory);
         return NULL;
     }
-    request.parsed->memory = job.memory;
-    return &request.parsed->facts;
+    parsing.parsed->memory = job.memory;
+    return &parsing.parsed->facts;
 }
 
-void kernel_source_free(kernel_source *source) {
-    if (!source)
-        return;
-    arena memory = ((parsed_source *)source)->memory;
-    arena_free(&memory);
+kernel_source *compiler_parse(compiler *self, const char *source, const char *file, const char *name) {
+    source_text only = {.file = file ? file : "<source>", .text = source};
+    return compiler_parse_kernel(self, &(kernel_request){.sources = &only, .name = name});
 }
 
-void kernel_source_point_at(const kernel_source *source, int line, int column, const char *message, text *out) {
-    diagnostic report = {.at = {line, column}, .is_error = true, .message = message};
-    render_diagnostic(out, &(source_text){.file = source->file, .text = source->text}, &report);
+// `state` is the tools that compile GLSL, or NULL if the target runs none.
+static void check_helpers(compile_job *job, void *state) {
+    parse_helpers(job, &job->source);
+    if (job->source.is_native && state && job->error_count == 0)
+        spirv_check_native(state, job, job->source.text, 1);
+}
+
+gpuc_status compiler_check_helpers(compiler *self, const source_text *helpers, const target *limits) {
+    compile_job job = {.source = {.file = helpers->file, .text = helpers->text, .is_native = helpers->is_native}};
+    gpuc_status status = check_length(helpers);
+    if (status == GPUC_OK)
+        status = job_run(&job, check_helpers, limits->instructions == INSTRUCTIONS_NONE ? &self->spirv : NULL);
+    arena_free(&job.memory);
+    return status;
 }
 
 // ---- From a call to a scheduled program
@@ -172,8 +120,9 @@ typedef struct call_request {
     const parsed_source *source;
     const kernel_call *call;
     const target *limits;
-    text *plan_bytes;        // for compiler_compile()
-    gpuc_code_format format; // for compiler_emit()
+    text *plan_bytes;           // for compiler_compile()
+    gpuc_code_format format;    // for compiler_emit()
+    const void *const *samples; // for compiler_export()
     gpuc_code **listing;
 } call_request;
 
@@ -181,13 +130,12 @@ static const checked_kernel *check_for_call(compile_job *job, const call_request
     const parsed_source *source = request->source;
     const call_signature *signature = &request->call->signature;
     REQUIRE(job, signature->input_count == source->facts.parameter_count + source->facts.constant_count);
-    const checked_kernel *checked = check(job, &(check_request){.user = source->user,
-                                                                .prelude = request->owner->prelude,
-                                                                .kernel = source->kernel,
-                                                                .signature = signature,
-                                                                .constants = source->constants});
+    check_request for_call = source->request;
+    for_call.signature = signature;
+    const checked_kernel *checked = check(job, &for_call);
     job_stop_on_errors(job);
-    REQUIRE(job, checked->constants.count == source->constants.count);
+    REQUIRE(job, checked->constants.count == source->facts.constant_count);
+    REQUIRE(job, source->facts.draws_random || !checked->draws_random);
     return checked;
 }
 
@@ -197,12 +145,13 @@ static ir_program *scheduled_program(compile_job *job, const call_request *reque
         PUSH(job, job->diagnostics, request->source->warnings[i]);
     ir_program *program = lower(job, request->limits, check_for_call(job, request), request->call);
     job_stop_on_errors(job);
+    REQUIRE(job, program->results.count == request->source->facts.result_count);
     schedule(program, request->call);
     return program;
 }
 
 static gpuc_status run_for_call(call_request *request, void (*work)(compile_job *job, void *state)) {
-    compile_job job = {.source = {.file = request->source->facts.file, .text = request->source->facts.text}};
+    compile_job job = {.source = *request->source->facts.sources};
     gpuc_status status = prepare_prelude(request->owner);
     if (status == GPUC_OK)
         status = job_run(&job, work, request);
@@ -316,4 +265,20 @@ gpuc_code **compiler_emit(compiler *self, const kernel_source *source, const ker
                           gpuc_code_format format) {
     call_request request = {self, (const parsed_source *)source, call, limits, .format = format};
     return run_for_call(&request, compile_listing) == GPUC_OK ? request.listing : NULL;
+}
+
+static void compile_export(compile_job *job, void *state) {
+    call_request *request = state;
+    const kernel_source *source = &request->source->facts;
+    refuse_other_formats(job, request);
+    request->call = c_export_call(job, source, request->call);
+    gpuc_code file = code_of(c_export(scheduled_program(job, request), source, request->call, request->samples));
+    request->listing = pack_listing(job, &file, 1);
+}
+
+gpuc_code **compiler_export(compiler *self, const kernel_source *source, const kernel_call *call, const target *limits,
+                            const void *const *samples) {
+    call_request request = {self, (const parsed_source *)source, call, limits, .format = GPUC_CODE_C};
+    request.samples = samples;
+    return run_for_call(&request, compile_export) == GPUC_OK ? request.listing : NULL;
 }

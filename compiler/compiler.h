@@ -3,6 +3,7 @@
 #define COMPILER_COMPILER_H
 
 #include "compiler/plan.h"
+#include "compiler/source_text.h"
 #include "compiler/target.h"
 #include "support/text.h"
 
@@ -20,19 +21,39 @@ bool compiler_can_build_native(void);
 
 // A source that has been parsed, and checked as far as it can be without a call. It owns all of its strings.
 typedef struct kernel_source {
-    const char *text, *file, *name;
+    const source_text *sources;
+    const char *name, *map;
     const char *warnings;
+    bool draws_random;
+
+    // The inputs are the parameters, and then the constants that the kernel reads.
     int parameter_count, constant_count;
-    const char *const *input_names;    // the parameters, and then the constants that the kernel reads
+    const char *const *input_names;
+    const bool *input_is_out;
     const gpuc_dtype *parameter_types; // each one's element type as declared, or GPUC_DTYPE_AUTO
+
+    // The outputs are the results, which a void kernel has none of, and then the `out` parameters.
+    int result_count, output_count;
+    const char *const *output_names;
 } kernel_source;
 
-// `name` picks the kernel, and NULL picks the last function.
+typedef struct kernel_request {
+    const source_text *sources; // their lines are yet to be numbered
+    const char *name, *map;     // as in gpuc_kernel_options
+} kernel_request;
+
+kernel_source *compiler_parse_kernel(compiler *self, const kernel_request *request);
+
+// The same for a source on its own.
 kernel_source *compiler_parse(compiler *self, const char *source, const char *file, const char *name);
+
+// Reports what is wrong with one source of helpers, as far as that can be told without a kernel.
+gpuc_status compiler_check_helpers(compiler *self, const source_text *helpers, const target *limits);
+
 void kernel_source_free(kernel_source *source);
 
 // Reads "auto", "none" or "no-tile,no-split".
-gpuc_status schedule_parse(const char *schedule, uint8_t *passes_off);
+gpuc_status schedule_parse(const char *schedule, uint16_t *passes_off);
 
 // Appends a plan that serves this call, and whatever others it can. A call that the kernel cannot take fails here.
 gpuc_status compiler_compile(compiler *self, const kernel_source *source, const kernel_call *call, const target *limits,
@@ -41,6 +62,10 @@ gpuc_status compiler_compile(compiler *self, const kernel_source *source, const 
 // What gpuc_emit() returns.
 gpuc_code **compiler_emit(compiler *self, const kernel_source *source, const kernel_call *call, const target *limits,
                           gpuc_code_format format);
+
+// Likewise for GPUC_CODE_C, as one file that stands alone. `samples` is as in emit/c_export.h.
+gpuc_code **compiler_export(compiler *self, const kernel_source *source, const kernel_call *call, const target *limits,
+                            const void *const *samples);
 
 // Appends "file:line:column: error: message" with the source line and a caret, for a fault at run time.
 void kernel_source_point_at(const kernel_source *source, int line, int column, const char *message, text *out);

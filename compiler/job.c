@@ -54,12 +54,6 @@ const char *job_take_scratch(compile_job *self) {
 
 // ---- Showing diagnostics
 
-source_line source_find_line(const source_text *chain, int line) {
-    while (chain->next && line > chain->next->lines_before)
-        chain = chain->next;
-    return (source_line){chain, line - chain->lines_before};
-}
-
 static bool continues_character(char byte) {
     return (byte & 0xC0) == 0x80;
 }
@@ -151,8 +145,9 @@ noreturn void job_stop_with(compile_job *self, gpuc_status status) {
     if (self->scratch.failed)
         job_abandon(self, GPUC_ERROR_OUT_OF_MEMORY);
     fail(status, "%s", self->scratch.data);
+    source_line line = source_find_line(&self->source, first.line);
     if (first.line > 0)
-        fail_locate(source_find_line(&self->source, first.line).number, first.column);
+        fail_locate(line.source->file, line.number, first.column);
     job_abandon(self, status);
 }
 

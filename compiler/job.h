@@ -5,6 +5,7 @@
 #ifndef COMPILER_JOB_H
 #define COMPILER_JOB_H
 
+#include "compiler/source_text.h"
 #include "compiler/user_limits.h"
 #include "support/arena.h"
 #include "support/memory.h"
@@ -17,21 +18,6 @@
 typedef struct position {
     int line, column;
 } position;
-
-// A job's sources are a chain that begins with the kernel's own. Positions count lines through all of them in turn.
-typedef struct source_text {
-    const char *file, *text;
-    int lines_before;
-    const struct source_text *next;
-} source_text;
-
-typedef struct source_line {
-    const source_text *source;
-    int number; // as that source alone counts it
-} source_line;
-
-// `line` is a position's, and not the prelude's.
-source_line source_find_line(const source_text *chain, int line);
 
 // A growing array in a job's arena. The item given to PUSH must not itself push to the same list.
 #define LIST(type)           \

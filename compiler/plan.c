@@ -128,26 +128,39 @@ static void read_arithmetic(loader *self) {
     made->guards = guards;
 }
 
-static void read_result(loader *self) {
+static void read_threads(loader *self) {
     plan *made = self->made;
-    made->result_type = read_type(self);
-    made->thread_rank = read_word(self);
-    made->result_rank = read_below(self, GPUC_MAX_RANK + 1);
-    expect(self, made->thread_rank <= made->result_rank);
-    for (uint32_t axis = 0; axis < made->result_rank; axis++) {
-        made->result_sizes[axis] = read_value(self);
-        made->result_strides[axis] = read_value(self);
+    made->thread_rank = read_below(self, GPUC_MAX_RANK + 1);
+    for (uint32_t axis = 0; axis < made->thread_rank; axis++)
+        made->thread_sizes[axis] = read_value(self);
+}
+
+static void read_results(loader *self) {
+    plan_result *results = read_list(self, &self->made->result_count, sizeof *results);
+    expect(self, self->made->result_count <= MAX_RESULTS);
+    for (uint32_t i = 0; i < self->made->result_count; i++) {
+        results[i].dtype = read_type(self);
+        results[i].is_image = read_below(self, 2);
+        results[i].rank = read_below(self, GPUC_MAX_RANK + 1);
+        for (uint32_t axis = 0; axis < results[i].rank; axis++) {
+            results[i].sizes[axis] = read_value(self);
+            results[i].strides[axis] = read_value(self);
+        }
     }
+    self->made->results = results;
 }
 
 static void read_buffers(loader *self) {
     const call_signature *signature = &self->call->signature;
     plan_buffer *buffers = read_list(self, &self->made->buffer_count, sizeof *buffers);
     for (uint32_t i = 0; i < self->made->buffer_count; i++) {
-        buffers[i].kind = read_below(self, PLAN_TEMPORARY + 1);
-        buffers[i].input = read_below(self, buffers[i].kind == PLAN_INPUT ? signature->input_count : 1);
+        plan_buffer_kind kind = read_below(self, PLAN_TEMPORARY + 1);
+        bool is_input = kind == PLAN_INPUT || kind == PLAN_OUT;
+        uint32_t choices = is_input ? signature->input_count : kind == PLAN_RESULT ? self->made->result_count : 1;
+        buffers[i].kind = kind;
+        buffers[i].number = read_below(self, choices);
         buffers[i].bytes = read_value(self);
-        expect(self, buffers[i].kind != PLAN_INPUT || signature->inputs[buffers[i].input].kind == INPUT_TENSOR);
+        expect(self, !is_input || signature->inputs[buffers[i].number].kind == INPUT_TENSOR);
     }
     self->made->buffers = buffers;
 }
@@ -169,6 +182,7 @@ static void read_launch(loader *self, plan_launch *launch) {
     launch->groups = read_value(self);
     launch->work = read_value(self);
     launch->code.workgroup_size = read_word(self);
+    launch->code.needs = read_word(self);
     launch->code.parameters_in_buffer = read_below(self, 2);
     launch->code.reports_faults = read_below(self, 2);
     read_launch_buffers(self, launch);
@@ -189,8 +203,8 @@ static void read_launch(loader *self, plan_launch *launch) {
 
 static void read_site(loader *self, plan_site *site) {
     site->status = read_below(self, GPUC_ERROR_LOOP_LIMIT + 1);
-    expect(self, site->status == GPUC_ERROR_INDEX_OUT_OF_RANGE || site->status == GPUC_ERROR_ASSERTION ||
-                     site->status == GPUC_ERROR_LOOP_LIMIT);
+    expect(self, site->status == GPUC_OK || site->status == GPUC_ERROR_INDEX_OUT_OF_RANGE ||
+                     site->status == GPUC_ERROR_ASSERTION || site->status == GPUC_ERROR_LOOP_LIMIT);
     site->line = (int)read_below(self, INT32_MAX);
     site->column = (int)read_below(self, INT32_MAX);
     site->subject = read_string(self);
@@ -203,7 +217,8 @@ static void read_plan(loader *self) {
     uint64_t signature = reader_unsigned(&self->input, PLAN_WIDE_BYTES);
     expect(self, signature == plan_digest(&self->call->signature, sizeof(call_signature)));
     read_arithmetic(self);
-    read_result(self);
+    read_threads(self);
+    read_results(self);
     read_buffers(self);
 
     plan_launch *launches = read_list(self, &made->launch_count, sizeof *launches);

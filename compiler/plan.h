@@ -11,15 +11,25 @@ typedef uint32_t plan_value;
 
 typedef enum plan_buffer_kind {
     PLAN_INPUT,
+    PLAN_OUT, // an input that is written too
     PLAN_RESULT,
+    PLAN_PRINTS,    // a launch_prints
     PLAN_TEMPORARY, // lives for one call
 } plan_buffer_kind;
 
 typedef struct plan_buffer {
     plan_buffer_kind kind;
-    uint32_t input;   // which one, for PLAN_INPUT
+    uint32_t number;  // which input or result it is
     plan_value bytes; // how much of it, from the start of its storage, the launches touch; not rounded
 } plan_buffer;
+
+// The sizes and strides of one with a destination are the destination's.
+typedef struct plan_result {
+    gpuc_dtype dtype;
+    bool is_image;
+    uint32_t rank;
+    plan_value sizes[GPUC_MAX_RANK], strides[GPUC_MAX_RANK];
+} plan_result;
 
 typedef struct plan_number {
     plan_value value;
@@ -34,11 +44,14 @@ typedef struct plan_launch {
     const plan_number *numbers;
 } plan_launch;
 
-// Where a fault can arise. A fault's thread is a row-major index into the result's first `thread_rank` axes.
+// Where a fault can arise, or a kernel prints. The thread of either is a row-major index into `thread_sizes`.
 typedef struct plan_site {
-    gpuc_status status; // an index out of range, an assertion or a loop limit
+    gpuc_status status; // an index out of range, an assertion or a loop limit; GPUC_OK for a print
     int line, column;
-    const char *subject; // the array that was indexed, or the assertion's message
+
+    // The array that was indexed, the assertion's message or the print's format. It is empty for the driver's own limit
+    // on loops, and not for the user's.
+    const char *subject;
 } plan_site;
 
 typedef struct plan {
@@ -48,11 +61,11 @@ typedef struct plan {
     const struct plan_step *steps;
     const plan_value *guards;
 
-    gpuc_dtype result_type;
-    uint32_t result_rank, thread_rank;
-    plan_value result_sizes[GPUC_MAX_RANK], result_strides[GPUC_MAX_RANK];
+    uint32_t thread_rank;
+    plan_value thread_sizes[GPUC_MAX_RANK];
 
-    uint32_t buffer_count, launch_count, site_count;
+    uint32_t result_count, buffer_count, launch_count, site_count;
+    const plan_result *results;
     const plan_buffer *buffers;
     const plan_launch *launches;
     const plan_site *sites;

@@ -3,11 +3,11 @@
 //
 //   plan     checksum:8 of the rest, digest:8 of the call's signature, slot count,
 //            [constant:8], [step], [guard],
-//            result type, thread rank, [size, stride],
-//            [buffer], [launch], [site], warnings
+//            [thread size], [result], [buffer], [launch], [site], warnings
 //   step     operation, type, first operand's type, three operands (the first again, past its arity)
-//   buffer   kind, input, bytes
-//   launch   groups, work, workgroup size, parameters in buffer, reports faults,
+//   result   type, is image, [size, stride]
+//   buffer   kind, number, bytes
+//   launch   groups, work, workgroup size, needs, parameters in buffer, reports faults,
 //            [buffer, access], [value, type], code
 //   site     status, line, column, subject
 //

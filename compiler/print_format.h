@@ -12,6 +12,8 @@
 #ifndef COMPILER_PRINT_FORMAT_H
 #define COMPILER_PRINT_FORMAT_H
 
+#include "support/text.h"
+
 #define PRINT_FLAGS "-+ #0"
 #define PRINT_INTEGER_CONVERSIONS "duxXoc"
 #define PRINT_FLOAT_CONVERSIONS "fFeEgG"
@@ -19,5 +21,8 @@
 enum {
     PRINT_MAX_WIDTH = 99 // and precision
 };
+
+// Appends the text of one print. It does not depend on the host's locale or floating-point mode.
+void print_format(text *out, const char *format, const uint32_t *words, size_t count);
 
 #endif

@@ -4,6 +4,7 @@
 
 enum {
     MAX_SOURCE_BYTES = 1 << 20,
+    MAX_ADDED_BYTES = 16 << 20, // in all the sources that are added to one context
     MAX_ERRORS = 20,
     MAX_PARAMETERS = 64,
     MAX_CONSTANTS = 64,

@@ -62,6 +62,7 @@ typedef struct gpuc_error {
     gpuc_status code;
     const char *message;
     int line, column; // where in a kernel's source, counting from 1; otherwise 0
+    const char *file; // which source that is; otherwise NULL
 } gpuc_error;
 
 // This thread's latest failure, valid until its next one. Never NULL; the code is GPUC_OK before any failure.
@@ -115,6 +116,8 @@ typedef struct gpuc_stats {
     double compile_ms;       // time spent on both
     uint64_t tensor_bytes;   // device memory that tensors hold
     uint64_t reserved_bytes; // device memory taken from the driver or the system
+    uint64_t tuning_trials;  // schedules that the autotuner has run
+    uint64_t tuning_rejects; // those among them whose results were not the untuned one's
 } gpuc_stats;
 
 // The context's counters as of this call.
@@ -335,8 +338,8 @@ typedef struct gpuc_code {
     size_t size;
 } gpuc_code;
 
-// The code that such a call would run, in a NULL-terminated list for gpuc_free(): one piece for GPUC_CODE_IR, and
-// otherwise one for each launch.
+// The code that such a call would run, in a NULL-terminated list for gpuc_free(): one piece for GPUC_CODE_IR,
+// one for GPUC_CODE_C, which is a whole program that needs no library, and otherwise one for each launch.
 GPUC_API gpuc_code **gpuc_emit(gpuc_kernel *kernel, const gpuc_value *arguments, size_t count,
                                const gpuc_call_options *options, gpuc_code_format format);
 

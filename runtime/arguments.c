@@ -86,14 +86,61 @@ static gpuc_status check_for_failures(const gpuc_value *values, size_t count, co
     return GPUC_OK;
 }
 
-static gpuc_status read_call_options(const gpuc_call_options *given, gpuc_call_options *options) {
+static gpuc_status read_call_options(const gpuc_kernel *kernel, const gpuc_call_options *given,
+                                     gpuc_call_options *options) {
     gpuc_status status = read_options("gpuc_call_options", given, options, sizeof *options);
     if (status == GPUC_OK)
         status = check_for_failures(options->constants, options->constant_count, "constants");
+    if (status == GPUC_OK)
+        status = check_for_failures(options->destinations, options->destination_count, "destinations");
     if (status == GPUC_OK && options->shape)
         status = shape_check(options->shape);
     if (status == GPUC_OK && options->result_type != GPUC_DTYPE_AUTO)
-        status = dtype_check(options->result_type);
+        status = kernel_check_result_type(kernel, options->result_type);
+    return status;
+}
+
+// ---- Destinations. GPUC_NONE leaves a result to the call, so that a later one can be given by position.
+
+static gpuc_status take_destination(const gpuc_kernel *kernel, const gpuc_value *given, int result,
+                                    gpuc_tensor **destinations) {
+    const kernel_source *source = kernel->source->parsed;
+    const char *name = source->output_names[result];
+    if (destinations[result])
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s was given two destinations for '%s'", source->name, name);
+    if (given->kind != GPUC_VALUE_TENSOR)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: the destination of '%s' is not a tensor", source->name, name);
+    destinations[result] = given->as.tensor;
+    return given->as.tensor == GPUC_NONE ? GPUC_OK : kernel_check_value(kernel, *given, "destination of", name);
+}
+
+static gpuc_status match_destinations(const gpuc_kernel *kernel, const gpuc_value *given, size_t count,
+                                      gpuc_tensor **destinations) {
+    const kernel_source *source = kernel->source->parsed;
+    if (source->result_count == 0)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT,
+                    "%s is void, so it takes no destinations; pass its outputs as arguments", source->name);
+    if (count > (size_t)source->result_count)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s has %d output%s, but was given %zu destinations", source->name,
+                    source->result_count, source->result_count == 1 ? "" : "s", count);
+    gpuc_status status = GPUC_OK;
+    for (size_t i = 0; i < count && status == GPUC_OK; i++) {
+        if (!given[i].name)
+            continue;
+        int result = outputs_find(source, given[i].name);
+        status = result < 0 ? fail_propagated() : take_destination(kernel, &given[i], result, destinations);
+    }
+    int vacant = 0;
+    for (size_t i = 0; i < count && status == GPUC_OK; i++) {
+        if (given[i].name)
+            continue;
+        while (destinations[vacant])
+            vacant++;
+        status = take_destination(kernel, &given[i], vacant, destinations);
+    }
+    for (int i = 0; i < source->result_count; i++)
+        if (destinations[i] == GPUC_NONE)
+            destinations[i] = NULL;
     return status;
 }
 
@@ -114,11 +161,20 @@ static input_type add_integer(bound_call *bound, int64_t integer) {
     return add_number(bound, fits ? GPUC_I32 : GPUC_I64, (scalar){.integer = integer});
 }
 
+// Gives how many slots it wrote.
+static int write_layout(scalar *slots, const tensor_layout *layout) {
+    int rank = layout->shape.rank;
+    for (int axis = 0; axis < rank; axis++) {
+        slots[axis].integer = layout->shape.sizes[axis];
+        slots[rank + axis].integer = layout->strides[axis];
+    }
+    slots[2 * rank].integer = layout->offset;
+    return 2 * rank + 1;
+}
+
 static input_type add_tensor(bound_call *bound, const gpuc_tensor *tensor) {
     const tensor_layout *layout = &tensor->layout;
-    add_slots(bound, layout->shape.sizes, layout->shape.rank);
-    add_slots(bound, layout->strides, layout->shape.rank);
-    add_slots(bound, &layout->offset, 1);
+    bound->call.slot_count += write_layout(bound->slots + bound->call.slot_count, layout);
     return (input_type){.kind = INPUT_TENSOR,
                         .dtype = (uint8_t)tensor->dtype,
                         .rank = (uint8_t)layout->shape.rank,
@@ -143,15 +199,9 @@ static input_type add_value(bound_call *bound, const gpuc_value *value) {
     return (input_type){.kind = INPUT_MISSING};
 }
 
-static gpuc_status describe_call(const gpuc_kernel *kernel, const gpuc_value *const *inputs,
-                                 const gpuc_call_options *options, bound_call *bound) {
+static gpuc_status add_inputs(const gpuc_kernel *kernel, const gpuc_value *const *inputs, bound_call *bound) {
     const kernel_source *source = kernel->source->parsed;
-    const gpuc_shape *output = options->shape ? options->shape : kernel->has_output ? &kernel->output : NULL;
-    bound->call = (kernel_call){.slots = bound->slots};
     call_signature *signature = &bound->call.signature;
-    signature->passes_off = kernel->passes_off;
-    signature->checks = kernel->checks;
-    signature->result_type = (uint8_t)options->result_type;
     signature->input_count = (uint8_t)(source->parameter_count + source->constant_count);
     for (int i = 0; i < signature->input_count; i++) {
         bound->tensors[i] = NULL;
@@ -164,13 +214,67 @@ static gpuc_status describe_call(const gpuc_kernel *kernel, const gpuc_value *co
         signature->inputs[i] = add_value(bound, inputs[i]);
         if (inputs[i]->kind == GPUC_VALUE_TENSOR)
             bound->tensors[i] = inputs[i]->as.tensor;
+        else if (source->input_is_out[i])
+            return fail(GPUC_ERROR_INVALID_ARGUMENT,
+                        "%s: '%s' is an out parameter, and is given a number, not a tensor", source->name,
+                        source->input_names[i]);
     }
+    return GPUC_OK;
+}
+
+static void add_settings(const gpuc_kernel *kernel, const gpuc_call_options *options, bound_call *bound) {
+    call_signature *signature = &bound->call.signature;
+    signature->loop_limit = kernel->loop_limit;
+    signature->passes_off = kernel->passes_off;
+    signature->is_tuned = kernel->is_tuned;
+    signature->checks = kernel->checks;
+    signature->result_type = (uint8_t)(options->result_type ? options->result_type : kernel->result_type);
+    const gpuc_shape *output = options->shape ? options->shape : kernel->has_output ? &kernel->output : NULL;
     if (output) {
         signature->has_output = true;
         signature->output_rank = (uint8_t)output->rank;
         add_slots(bound, output->sizes, output->rank);
     }
-    return GPUC_OK;
+}
+
+static gpuc_status add_destinations(const gpuc_kernel *kernel, const gpuc_call_options *options, bound_call *bound) {
+    const kernel_source *source = kernel->source->parsed;
+    call_signature *signature = &bound->call.signature;
+    for (int i = 0; i < source->result_count; i++)
+        bound->destinations[i] = bound->stand_ins[i] = NULL;
+    bound->is_in_place = options->destination_count > 0 || source->output_count > source->result_count;
+    if (options->destination_count == 0)
+        return GPUC_OK;
+    gpuc_status status =
+        match_destinations(kernel, options->destinations, options->destination_count, bound->destinations);
+    for (int i = 0; i < source->result_count && status == GPUC_OK; i++)
+        if (bound->destinations[i])
+            signature->destinations[i] = add_tensor(bound, bound->destinations[i]);
+    if (signature->destinations[0].kind == INPUT_TENSOR)
+        signature->result_type = signature->destinations[0].dtype;
+    return status;
+}
+
+// Each call has another key, so even a first variant must take it at run time.
+static void add_random_key(bound_call *bound, uint64_t key) {
+    int first = bound->call.slot_count;
+    add_slots(bound, (int64_t[RANDOM_KEY_SLOTS]){(uint32_t)key, (int64_t)(key >> 32)}, RANDOM_KEY_SLOTS);
+    for (int i = 0; i < bound->call.slot_count; i++)
+        bound->is_changing[i] = i >= first;
+    bound->call.is_changing = bound->is_changing;
+}
+
+static gpuc_status describe_call(const gpuc_kernel *kernel, const gpuc_value *const *inputs,
+                                 const gpuc_call_options *options, bound_call *bound) {
+    bound->call = (kernel_call){.slots = bound->slots};
+    gpuc_status status = add_inputs(kernel, inputs, bound);
+    if (status != GPUC_OK)
+        return status;
+    add_settings(kernel, options, bound);
+    status = add_destinations(kernel, options, bound);
+    if (kernel->source->parsed->draws_random)
+        add_random_key(bound, random_next_key(&kernel->context->random));
+    return status;
 }
 
 gpuc_status arguments_bind(const gpuc_kernel *kernel, const gpuc_value *arguments, size_t count,
@@ -183,10 +287,31 @@ gpuc_status arguments_bind(const gpuc_kernel *kernel, const gpuc_value *argument
     gpuc_call_options chosen;
     gpuc_status status = check_for_failures(arguments, count, "arguments");
     if (status == GPUC_OK)
-        status = read_call_options(options, &chosen);
+        status = read_call_options(kernel, options, &chosen);
     if (status == GPUC_OK)
         status = match_arguments(source, arguments, count, inputs);
     if (status == GPUC_OK)
         status = match_constants(kernel, &chosen, inputs + source->parameter_count);
     return status == GPUC_OK ? describe_call(kernel, inputs, &chosen, bound) : status;
+}
+
+// ---- Replacing tensors
+
+static int slots_of(const input_type *types, int count) {
+    int slots = 0;
+    for (int i = 0; i < count; i++)
+        slots += input_slot_count(types[i]);
+    return slots;
+}
+
+void arguments_replace_input(bound_call *bound, int input, gpuc_tensor *tensor) {
+    write_layout(bound->slots + slots_of(bound->call.signature.inputs, input), &tensor->layout);
+    bound->tensors[input] = tensor;
+}
+
+void arguments_set_stand_in(bound_call *bound, int result, gpuc_tensor *tensor) {
+    const call_signature *signature = &bound->call.signature;
+    int first = slots_of(signature->inputs, signature->input_count) + signature->output_rank;
+    write_layout(bound->slots + first + slots_of(signature->destinations, result), &tensor->layout);
+    bound->stand_ins[result] = tensor;
 }

@@ -77,6 +77,17 @@ static void hash_string(XXH3_state_t *hash, const char *string) {
     XXH3_128bits_update(hash, string, strlen(string) + 1);
 }
 
+static void hash_source(XXH3_state_t *hash, const kernel_source *source) {
+    hash_string(hash, source->name);
+    hash_string(hash, source->map);
+    for (const source_text *part = source->sources; part; part = part->next) {
+        hash_string(hash, part->is_native ? "native" : "plain");
+        hash_string(hash, part->text);
+        hash_string(hash, part->file); // which a plan's warnings quote
+    }
+    hash_string(hash, "end");
+}
+
 // Floats are left out, as code does not depend on them: a plan that does will have a guard to say so.
 static void hash_slots(XXH3_state_t *hash, const kernel_call *call) {
     bool is_float[MAX_SLOTS] = {0};
@@ -93,18 +104,17 @@ static void hash_slots(XXH3_state_t *hash, const kernel_call *call) {
     }
 }
 
-cache_key cache_key_for(const kernel_source *source, const kernel_call *call, const target *limits) {
+cache_key cache_key_for(const kernel_source *source, const kernel_call *call, const device *owner) {
     XXH3_state_t hash;
     XXH3_INITSTATE(&hash);
     XXH3_128bits_reset(&hash);
     hash_string(&hash, compiler_build_id());
     struct utsname system;
     hash_string(&hash, uname(&system) == 0 ? system.machine : "");
-    hash_string(&hash, source->text);
-    hash_string(&hash, source->name);
-    hash_string(&hash, source->file); // which a plan's warnings quote
+    hash_source(&hash, source);
+    hash_string(&hash, call->signature.is_tuned ? owner->info.name : ""); // equal limits need not mean equal speed
     XXH3_128bits_update(&hash, &call->signature, sizeof call->signature);
-    XXH3_128bits_update(&hash, limits, sizeof *limits);
+    XXH3_128bits_update(&hash, &owner->target, sizeof owner->target);
     hash_slots(&hash, call);
     XXH128_hash_t digest = XXH3_128bits_digest(&hash);
     return (cache_key){digest.high64, digest.low64, .vacancy = -1};

@@ -10,6 +10,7 @@
 #define RUNTIME_CACHE_H
 
 #include "compiler/compiler.h"
+#include "runtime/device.h"
 
 // When the entries pass this size, the least recently used are removed until they take three quarters of it.
 enum {
@@ -39,7 +40,7 @@ void cache_close(disk_cache *cache);
 // Whether the folder exists but may not be used, as it is not the user's alone.
 bool cache_is_refused(const disk_cache *cache);
 
-cache_key cache_key_for(const kernel_source *source, const kernel_call *call, const target *limits);
+cache_key cache_key_for(const kernel_source *source, const kernel_call *call, const device *owner);
 
 // Offers each intact plan under the key to `judge`. Returns whether it took one.
 bool cache_find(const disk_cache *cache, cache_key *key,

@@ -11,9 +11,13 @@ const char *gpuc_version(void) {
     return GPUC_VERSION;
 }
 
+static long number_in(const char *variable) {
+    const char *setting = getenv(variable);
+    return setting ? strtol(setting, NULL, 10) : 0;
+}
+
 static debug_level chosen_debug_level(void) {
-    const char *setting = getenv("GPUC_DEBUG");
-    long level = setting ? strtol(setting, NULL, 10) : 0;
+    long level = number_in("GPUC_DEBUG");
     return level < DEBUG_NOTHING ? DEBUG_NOTHING : level > DEBUG_CODE ? DEBUG_CODE : (debug_level)level;
 }
 
@@ -28,7 +32,7 @@ static bool start(gpuc_context *context, const gpuc_context_options *options) {
     context->device = device_open(options->device);
     context->compiler = context->device ? compiler_create() : NULL;
     return context->compiler && cache_open(&context->cache, options->cache_dir) == GPUC_OK &&
-           scopes_open(&context->scopes) == GPUC_OK;
+           scopes_open(&context->scopes) == GPUC_OK && faults_open(&context->faults) == GPUC_OK;
 }
 
 gpuc_context *gpuc_open_with(const gpuc_context_options *options) {
@@ -41,6 +45,9 @@ gpuc_context *gpuc_open_with(const gpuc_context_options *options) {
         return NULL;
     }
     context->debug = chosen_debug_level();
+    context->profile.is_printed = context->debug >= DEBUG_TIMES;
+    context->tunes_by_default = number_in("GPUC_TUNE") > 0;
+    random_keys_open(&context->random);
     if (context->debug >= DEBUG_DEVICE)
         describe(context);
     return context;
@@ -50,10 +57,24 @@ gpuc_context *gpuc_open(const char *name) {
     return gpuc_open_with(GPUC_OPTIONS(gpuc_context_options, .device = name));
 }
 
+gpuc_status context_wait(gpuc_context *context) {
+    gpuc_status status = context->device->operations->wait(context->device);
+    faults_settle(&context->faults, status == GPUC_OK);
+    prints_deliver(&context->prints, status == GPUC_OK);
+    return status;
+}
+
 void gpuc_close(gpuc_context *context) {
     if (!context)
         return;
-    faults_close(context);
+    if (context_awaits_reports(context) || context->profile.oldest) {
+        mute_errors(true);
+        context_wait(context);
+        mute_errors(false);
+    }
+    faults_close(&context->faults);
+    profile_clear(&context->profile);
+    functions_close(&context->functions);
     while (context->kernels)
         gpuc_destroy_kernel(context->kernels);
     while (context->library_kernels)
@@ -77,7 +98,7 @@ const gpuc_device_info *gpuc_device(const gpuc_context *context) {
 gpuc_status gpuc_sync(gpuc_context *context) {
     if (!context)
         return fail_propagated();
-    gpuc_status status = faults_settle(context);
+    gpuc_status status = context_wait(context);
     return status == GPUC_OK ? faults_report(context, NULL) : status;
 }
 

@@ -6,6 +6,10 @@
 #include "runtime/cache.h"
 #include "runtime/device.h"
 #include "runtime/fault.h"
+#include "runtime/functions.h"
+#include "runtime/prints.h"
+#include "runtime/profile.h"
+#include "runtime/random.h"
 #include "runtime/scope.h"
 
 // What $GPUC_DEBUG prints on stderr. Each level includes those before it.
@@ -23,10 +27,28 @@ struct gpuc_context {
     disk_cache cache;
     scope_stack scopes;
     fault_queue faults;
+    print_queue prints;
+    launch_profile profile;
+    random_keys random;
+    added_functions functions;
+    bool tunes_by_default;
     gpuc_kernel *kernels, *library_kernels;
     debug_level debug;
     gpuc_stats stats;    // kept up to date
     gpuc_stats snapshot; // what gpuc_get_stats() last returned
 };
+
+// Whether a queued call may yet turn out to have faulted or printed.
+static inline bool context_awaits_reports(const gpuc_context *context) {
+    return context->faults.count > 0 || context->prints.count > 0;
+}
+
+// Whether the next call must wait for those, as what is kept for them is bounded.
+static inline bool context_is_full(const gpuc_context *context) {
+    return context->faults.count >= MAX_PENDING_OUTCOMES || context->prints.count == MAX_PENDING_PRINTERS;
+}
+
+// Waits for the device, and takes in what the calls have reported. It fails only if the device does.
+gpuc_status context_wait(gpuc_context *context);
 
 #endif

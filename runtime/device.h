@@ -42,9 +42,6 @@ typedef struct device_launch {
     // If not NULL: memory that lives until the next wait(), and holds the launch's times by then. Asking for them does
     // not make the host wait.
     launch_times *times;
-
-    // If not NULL, the launch runs alone and at once, and this receives how long it took.
-    double *milliseconds;
 } device_launch;
 
 typedef struct device_operations {

@@ -5,11 +5,6 @@
 
 #include <inttypes.h>
 
-// The device runs dry each time that the queue fills, so this is large, yet the records take under half a megabyte.
-enum {
-    MAX_PENDING_OUTCOMES = 1024
-};
-
 struct call_outcome {
     size_t references;
     bool is_pending;
@@ -22,9 +17,9 @@ struct call_outcome {
     // Once it is settled: the call whose fault spoils this one, or NULL. It is held, unless it is this one.
     call_outcome *culprit;
 
-    // While it is pending, and afterwards if it is its own culprit.
+    // While it is pending, and afterwards if it is its own culprit. There is no variant if it stands for no call.
     variant *called;
-    gpuc_shape shape;
+    gpuc_shape threads;
     const struct launch_fault *fault; // NULL if the device failed before the call was seen to finish
     launch_faults records[];          // followed by what `inputs` points to
 };
@@ -43,6 +38,23 @@ void outcome_release(call_outcome *outcome) {
     memory_free(outcome);
 }
 
+gpuc_status faults_open(fault_queue *queue) {
+    queue->abandoned = memory_allocate(1, sizeof(call_outcome));
+    if (!queue->abandoned)
+        return GPUC_ERROR_OUT_OF_MEMORY;
+    queue->abandoned->culprit = hold(queue->abandoned);
+    return GPUC_OK;
+}
+
+void faults_close(fault_queue *queue) {
+    outcome_release(queue->unreported);
+    outcome_release(queue->abandoned);
+}
+
+call_outcome *outcome_of_abandoned(fault_queue *queue) {
+    return hold(queue->abandoned);
+}
+
 launch_faults *outcome_records(call_outcome *outcome) {
     return outcome ? outcome->records : NULL;
 }
@@ -53,39 +65,44 @@ launch_faults *outcome_records(call_outcome *outcome) {
 static size_t keep_doubtful(call_outcome **outcomes, size_t count) {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
-        if ((outcomes[i]->is_pending || outcomes[i]->culprit) && (kept == 0 || outcomes[kept - 1] != outcomes[i]))
+        if (outcomes[i] && (outcomes[i]->is_pending || outcomes[i]->culprit) &&
+            (kept == 0 || outcomes[kept - 1] != outcomes[i]))
             outcomes[kept++] = outcomes[i];
     return kept;
 }
 
-static call_outcome *new_outcome(variant *called, const gpuc_shape *shape, call_outcome **inputs, size_t input_count) {
-    size_t extra = called->fault_records * sizeof(launch_faults) + input_count * sizeof *inputs;
+static uint32_t fault_records_of(const variant *called) {
+    return called ? called->fault_records : 0;
+}
+
+static call_outcome *new_outcome(variant *called, call_outcome **inputs, size_t input_count) {
+    size_t extra = fault_records_of(called) * sizeof(launch_faults) + input_count * sizeof *inputs;
     call_outcome *outcome = memory_allocate(1, sizeof *outcome + extra);
     if (!outcome)
         return NULL;
     outcome->is_pending = true;
-    outcome->inputs = (call_outcome **)(outcome->records + called->fault_records);
+    outcome->inputs = (call_outcome **)(outcome->records + fault_records_of(called));
     for (size_t i = 0; i < input_count; i++)
         outcome->inputs[outcome->input_count++] = hold(inputs[i]);
+    if (!called)
+        return outcome;
     outcome->called = called;
     called->references++;
-    outcome->shape = *shape;
+    outcome->threads.rank = (int)called->plan->thread_rank;
+    for (int axis = 0; axis < outcome->threads.rank; axis++)
+        outcome->threads.sizes[axis] = variant_value(called, called->plan->thread_sizes[axis]);
     return outcome;
 }
 
-gpuc_status outcome_begin(gpuc_context *context, variant *called, const gpuc_shape *shape, call_outcome **inputs,
-                          size_t input_count, call_outcome **outcome) {
-    fault_queue *queue = &context->faults;
-    gpuc_status status = queue->count == MAX_PENDING_OUTCOMES ? faults_settle(context) : GPUC_OK;
-    if (status != GPUC_OK)
-        return status;
+gpuc_status outcome_begin(fault_queue *queue, variant *called, call_outcome **inputs, size_t input_count,
+                          call_outcome **outcome) {
     input_count = keep_doubtful(inputs, input_count);
     // A call that cannot fault, with one input in doubt, is exactly as good as that input.
-    if (called->fault_records == 0 && input_count <= 1) {
+    if (fault_records_of(called) == 0 && input_count <= 1) {
         *outcome = input_count > 0 ? hold(inputs[0]) : NULL;
         return GPUC_OK;
     }
-    call_outcome *added = new_outcome(called, shape, inputs, input_count);
+    call_outcome *added = new_outcome(called, inputs, input_count);
     if (!added)
         return GPUC_ERROR_OUT_OF_MEMORY;
     *(queue->count > 0 ? &queue->newest->next : &queue->oldest) = hold(added);
@@ -95,12 +112,16 @@ gpuc_status outcome_begin(gpuc_context *context, variant *called, const gpuc_sha
     return GPUC_OK;
 }
 
+gpuc_status outcome_join(fault_queue *queue, call_outcome *older, call_outcome *newer, call_outcome **joined) {
+    return outcome_begin(queue, NULL, (call_outcome *[]){older, newer}, 2, joined);
+}
+
 // ---- Settling
 
 // The fault of the lowest thread, in the first launch that had any.
 static const struct launch_fault *first_fault(const call_outcome *outcome) {
     const struct launch_fault *first = NULL;
-    for (uint32_t launch = 0; launch < outcome->called->fault_records && !first; launch++) {
+    for (uint32_t launch = 0; launch < fault_records_of(outcome->called) && !first; launch++) {
         const launch_faults *record = &outcome->records[launch];
         for (uint32_t i = 0; i < record->count && i < LAUNCH_FAULT_CAPACITY; i++)
             if (!first || record->entries[i].thread < first->thread)
@@ -118,7 +139,7 @@ static void settle(fault_queue *queue, call_outcome *outcome, bool has_finished)
         outcome_release(outcome->inputs[i]);
     }
     outcome->fault = has_finished ? first_fault(outcome) : NULL;
-    if (outcome->culprit || (has_finished && !outcome->fault)) {
+    if (outcome->culprit || !outcome->called || (has_finished && !outcome->fault)) {
         variant_release(outcome->called);
         outcome->called = NULL;
         return;
@@ -130,35 +151,24 @@ static void settle(fault_queue *queue, call_outcome *outcome, bool has_finished)
         queue->unreported = hold(outcome);
 }
 
-gpuc_status faults_settle(gpuc_context *context) {
-    fault_queue *queue = &context->faults;
-    gpuc_status status = context->device->operations->wait(context->device);
+void faults_settle(fault_queue *queue, bool has_finished) {
     for (; queue->count > 0; queue->count--) {
         call_outcome *outcome = queue->oldest;
         queue->oldest = outcome->next;
-        settle(queue, outcome, status == GPUC_OK);
+        settle(queue, outcome, has_finished);
         outcome_release(outcome);
     }
-    return status;
-}
-
-void faults_close(gpuc_context *context) {
-    mute_errors(true);
-    if (faults_are_pending(&context->faults))
-        faults_settle(context);
-    mute_errors(false);
-    outcome_release(context->faults.unreported);
 }
 
 // ---- Reporting
 
 // A thread is named as its kernel would see it: by x, y and z, or beyond three axes by this.thread[k].
 static void describe_thread(text *message, const call_outcome *culprit) {
-    gpuc_shape place = {.rank = (int)culprit->called->plan->thread_rank};
+    gpuc_shape place = {.rank = culprit->threads.rank};
     int64_t rest = culprit->fault->thread;
-    for (int axis = place.rank - 1; axis >= 0 && culprit->shape.sizes[axis] > 0; axis--) {
-        place.sizes[axis] = rest % culprit->shape.sizes[axis];
-        rest /= culprit->shape.sizes[axis];
+    for (int axis = place.rank - 1; axis >= 0 && culprit->threads.sizes[axis] > 0; axis--) {
+        place.sizes[axis] = rest % culprit->threads.sizes[axis];
+        rest /= culprit->threads.sizes[axis];
     }
     if (place.rank > 3)
         text_format(message, ", in thread %s", shape_text(place).chars);
@@ -167,12 +177,20 @@ static void describe_thread(text *message, const call_outcome *culprit) {
                     place.sizes[place.rank - 1 - i]);
 }
 
-static void describe_fault(text *message, const call_outcome *culprit, const plan_site *site) {
-    if (site->status == GPUC_ERROR_LOOP_LIMIT) {
+static void describe_loop_limit(text *message, const call_outcome *culprit, const plan_site *site) {
+    if (*site->subject)
+        text_format(message, "this loop would make more than the kernel's loop limit of %" PRIu32 " trips",
+                    (uint32_t)culprit->fault->size);
+    else
         text_format(message,
                     "a loop ran too long: this driver stops a thread's loops after %" PRIu32
                     " steps, so the result was discarded",
                     culprit->called->device->target.loop_budget);
+}
+
+static void describe_fault(text *message, const call_outcome *culprit, const plan_site *site) {
+    if (site->status == GPUC_ERROR_LOOP_LIMIT) {
+        describe_loop_limit(message, culprit, site);
         return;
     }
     if (site->status == GPUC_ERROR_ASSERTION)
@@ -185,13 +203,17 @@ static void describe_fault(text *message, const call_outcome *culprit, const pla
 
 // Running out of memory here costs the detail, but not the fault.
 static gpuc_status fail_with_fault(const call_outcome *culprit, uint64_t later_faults) {
+    if (!culprit->called)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT,
+                    "a call failed while it was writing this tensor, or one that it was computed from");
     const plan *compiled = culprit->called->plan;
     const kernel_source *source = culprit->called->source->parsed;
     if (!culprit->fault)
         return fail(GPUC_ERROR_DEVICE_LOST, "the device failed before a call of '%s' finished", source->name);
-    if (culprit->fault->site >= compiled->site_count)
+    if (culprit->fault->site >= compiled->site_count || compiled->sites[culprit->fault->site].status == GPUC_OK)
         return fail(GPUC_ERROR_INTERNAL, "'%s' reported a fault at a place that it does not have", source->name);
     const plan_site *site = &compiled->sites[culprit->fault->site];
+    source_line line = source_find_line(source->sources, site->line);
     text cause = {0};
     text message = {0};
     describe_fault(&cause, culprit, site);
@@ -200,12 +222,12 @@ static gpuc_status fail_with_fault(const call_outcome *culprit, uint64_t later_f
         text_format(&message, "\n    note: %" PRIu64 " later call%s faulted too", later_faults,
                     later_faults == 1 ? "" : "s");
     if (cause.failed || message.failed)
-        fail(site->status, "%s:%d:%d: error: %s", source->file, site->line, site->column,
+        fail(site->status, "%s:%d:%d: error: %s", line.source->file, line.number, site->column,
              gpuc_status_name(site->status));
     else
         fail(site->status, "%s", text_string(&message));
     if (site->line > 0)
-        fail_locate(site->line, site->column);
+        fail_locate(line.source->file, line.number, site->column);
     text_free(&cause);
     text_free(&message);
     return site->status;

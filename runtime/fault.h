@@ -9,36 +9,45 @@
 
 #include "runtime/variant.h"
 
+// The device runs dry each time that the queue fills, so this is large, yet the records take under half a megabyte.
+enum {
+    MAX_PENDING_OUTCOMES = 1024
+};
+
 typedef struct call_outcome call_outcome;
 
-// Starts zeroed.
 typedef struct fault_queue {
     call_outcome *oldest, *newest;
     size_t count;
     call_outcome *unreported; // the first call to fault since the last report
     uint64_t later_faults;    // how many more have since
+    call_outcome *abandoned;
 } fault_queue;
 
-// Gives a result its outcome, which is NULL if nothing can spoil it. `inputs` are the outcomes of the call's inputs,
-// where they have any. This comes before the call's launches, and may wait for earlier ones, as the queue is bounded.
-gpuc_status outcome_begin(gpuc_context *context, variant *called, const gpuc_shape *shape, call_outcome **inputs,
-                          size_t input_count, call_outcome **outcome);
+// The queue starts zeroed, and none of its outcomes is pending when it is closed.
+gpuc_status faults_open(fault_queue *queue);
+void faults_close(fault_queue *queue);
+
+// Gives a call its outcome, which is NULL if nothing can spoil it. `inputs` are the outcomes of the call's inputs,
+// where they have any. This comes before the call's launches, and nothing may settle it in between.
+gpuc_status outcome_begin(fault_queue *queue, variant *called, call_outcome **inputs, size_t input_count,
+                          call_outcome **outcome);
+
+// The outcome of storage that holds the work of two calls. Either may be NULL.
+gpuc_status outcome_join(fault_queue *queue, call_outcome *older, call_outcome *newer, call_outcome **joined);
+
+// The outcome of storage that a call failed halfway through writing.
+call_outcome *outcome_of_abandoned(fault_queue *queue);
 
 // One record for each of the variant's launches that reports faults, if there are any.
 launch_faults *outcome_records(call_outcome *outcome);
 
 void outcome_release(call_outcome *outcome);
 
-static inline bool faults_are_pending(const fault_queue *queue) {
-    return queue->count > 0;
-}
-
-// Waits for the device and settles every outcome. It fails only if the device does.
-gpuc_status faults_settle(gpuc_context *context);
+// Settles every outcome, once the device has been waited for, with or without success.
+void faults_settle(fault_queue *queue, bool has_finished);
 
 // Fails with the fault that spoils this settled outcome, which may be NULL, or else with one that is unreported.
 gpuc_status faults_report(gpuc_context *context, const call_outcome *outcome);
-
-void faults_close(gpuc_context *context);
 
 #endif

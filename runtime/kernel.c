@@ -5,13 +5,14 @@
 #include "support/file.h"
 #include "support/memory.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 // ---- Creating and destroying
 
-static gpuc_kernel *create(gpuc_context *context, gpuc_kernel **list, const char *source, const char *file,
-                           const char *name) {
-    shared_source *shared = source_share(compiler_parse(context->compiler, source, file, name));
+// It takes over `parsed`, and passes a NULL on.
+static gpuc_kernel *create(gpuc_context *context, gpuc_kernel **list, kernel_source *parsed) {
+    shared_source *shared = source_share(parsed);
     if (!shared)
         return NULL;
     size_t constant_bytes = (size_t)shared->parsed->constant_count * sizeof(struct kernel_constant);
@@ -20,11 +21,30 @@ static gpuc_kernel *create(gpuc_context *context, gpuc_kernel **list, const char
         source_release(shared);
         return NULL;
     }
-    *kernel = (gpuc_kernel){.context = context, .next = *list, .link = list, .source = shared};
+    *kernel = (gpuc_kernel){
+        .context = context, .next = *list, .link = list, .source = shared, .is_tuned = context->tunes_by_default};
     if (kernel->next)
         kernel->next->link = &kernel->next;
     *list = kernel;
     return kernel;
+}
+
+// The kernel's own source hides its options' helpers, which hide the context's.
+static kernel_source *parse_with_helpers(gpuc_context *context, const char *source,
+                                         const gpuc_kernel_options *options) {
+    source_text own[] = {{.file = "<native functions>", .text = options->native_functions, .is_native = true},
+                         {.file = "<functions>", .text = options->functions}};
+    const source_text *helpers = context->functions.newest;
+    for (size_t i = 0; i < COUNT_OF(own); i++) {
+        if (!own[i].text)
+            continue;
+        if (compiler_check_helpers(context->compiler, &own[i], &context->device->target) != GPUC_OK)
+            return NULL;
+        own[i].next = helpers;
+        helpers = &own[i];
+    }
+    source_text sources = {.file = options->file ? options->file : "<source>", .text = source, .next = helpers};
+    return compiler_parse_kernel(context->compiler, &(kernel_request){&sources, options->name, options->map});
 }
 
 gpuc_kernel *gpuc_create_kernel_with(gpuc_context *context, const char *source, const gpuc_kernel_options *options) {
@@ -34,7 +54,7 @@ gpuc_kernel *gpuc_create_kernel_with(gpuc_context *context, const char *source, 
     else if (!source)
         fail(GPUC_ERROR_INVALID_ARGUMENT, "a kernel's source is NULL");
     else if (read_options("gpuc_kernel_options", options, &chosen, sizeof chosen) == GPUC_OK)
-        return create(context, &context->kernels, source, chosen.file ? chosen.file : "<source>", chosen.name);
+        return create(context, &context->kernels, parse_with_helpers(context, source, &chosen));
     return NULL;
 }
 
@@ -66,7 +86,8 @@ gpuc_kernel *gpuc_load_kernel(gpuc_context *context, const char *path, const cha
     text source = {0};
     gpuc_kernel *kernel = NULL;
     if (read_source(path, &source) == GPUC_OK)
-        kernel = create(context, &context->kernels, text_string(&source), path, name);
+        kernel = gpuc_create_kernel_with(context, text_string(&source),
+                                         GPUC_OPTIONS(gpuc_kernel_options, .name = name, .file = path));
     text_free(&source);
     return kernel;
 }
@@ -79,7 +100,8 @@ gpuc_kernel *library_kernel(gpuc_context *context, const char *source, const cha
     for (gpuc_kernel *kernel = context->library_kernels; kernel; kernel = kernel->next)
         if (kernel->embedded == source && strcmp(gpuc_kernel_name(kernel), name) == 0)
             return kernel;
-    gpuc_kernel *kernel = create(context, &context->library_kernels, source, file, name);
+    gpuc_kernel *kernel =
+        create(context, &context->library_kernels, compiler_parse(context->compiler, source, file, name));
     if (kernel)
         kernel->embedded = source;
     return kernel;
@@ -113,13 +135,17 @@ int gpuc_parameter_count(const gpuc_kernel *kernel) {
     return kernel ? kernel->source->parsed->parameter_count : 0;
 }
 
-static gpuc_status check_parameter(const gpuc_kernel *kernel, int index) {
+static gpuc_status check_index(const gpuc_kernel *kernel, const char *what, int index, int count) {
     if (!kernel)
         return fail_propagated();
-    if (index < 0 || index >= gpuc_parameter_count(kernel))
-        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s has no parameter %d; it has %d, counted from 0",
-                    gpuc_kernel_name(kernel), index, gpuc_parameter_count(kernel));
+    if (index < 0 || index >= count)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s has no %s %d; it has %d, counted from 0", gpuc_kernel_name(kernel),
+                    what, index, count);
     return GPUC_OK;
+}
+
+static gpuc_status check_parameter(const gpuc_kernel *kernel, int index) {
+    return check_index(kernel, "parameter", index, gpuc_parameter_count(kernel));
 }
 
 const char *gpuc_parameter_name(const gpuc_kernel *kernel, int index) {
@@ -128,6 +154,19 @@ const char *gpuc_parameter_name(const gpuc_kernel *kernel, int index) {
 
 gpuc_dtype gpuc_parameter_dtype(const gpuc_kernel *kernel, int index) {
     return check_parameter(kernel, index) == GPUC_OK ? kernel->source->parsed->parameter_types[index] : GPUC_DTYPE_AUTO;
+}
+
+bool gpuc_parameter_is_out(const gpuc_kernel *kernel, int index) {
+    return check_parameter(kernel, index) == GPUC_OK && kernel->source->parsed->input_is_out[index];
+}
+
+int gpuc_output_count(const gpuc_kernel *kernel) {
+    return kernel ? kernel->source->parsed->output_count : 0;
+}
+
+const char *gpuc_output_name(const gpuc_kernel *kernel, int index) {
+    gpuc_status status = check_index(kernel, "output", index, gpuc_output_count(kernel));
+    return status == GPUC_OK ? kernel->source->parsed->output_names[index] : NULL;
 }
 
 const char *gpuc_kernel_warnings(const gpuc_kernel *kernel) {
@@ -160,6 +199,15 @@ gpuc_status kernel_check_value(const gpuc_kernel *kernel, gpuc_value value, cons
     if (!problem)
         return GPUC_OK;
     return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: the %s '%s' %s", gpuc_kernel_name(kernel), role, name, problem);
+}
+
+gpuc_status kernel_check_result_type(const gpuc_kernel *kernel, gpuc_dtype dtype) {
+    if (dtype == GPUC_DTYPE_AUTO)
+        return GPUC_OK;
+    if (kernel->source->parsed->result_count == 0)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s is void, so it has no result to give a type to",
+                    gpuc_kernel_name(kernel));
+    return dtype_check(dtype);
 }
 
 // ---- Settings
@@ -208,14 +256,37 @@ gpuc_status gpuc_set_checks(gpuc_kernel *kernel, bool on) {
     return GPUC_OK;
 }
 
+gpuc_status gpuc_set_result_type(gpuc_kernel *kernel, gpuc_dtype dtype) {
+    if (!kernel)
+        return fail_propagated();
+    gpuc_status status = kernel_check_result_type(kernel, dtype);
+    if (status == GPUC_OK)
+        kernel->result_type = dtype;
+    return status;
+}
+
+gpuc_status gpuc_set_loop_limit(gpuc_kernel *kernel, int64_t trips) {
+    if (!kernel)
+        return fail_propagated();
+    if (trips < 0 || trips > INT32_MAX)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT,
+                    "%s: the loop limit is %" PRId64 "; it must be from 1 to %" PRId32 ", or 0 for none",
+                    gpuc_kernel_name(kernel), trips, INT32_MAX);
+    kernel->loop_limit = (uint32_t)trips;
+    return GPUC_OK;
+}
+
 gpuc_status gpuc_set_schedule(gpuc_kernel *kernel, const char *schedule) {
     if (!kernel)
         return fail_propagated();
     if (!schedule)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "the schedule is NULL; the default is \"auto\"");
-    uint8_t passes_off = 0;
-    gpuc_status status = schedule_parse(schedule, &passes_off);
-    if (status == GPUC_OK)
-        kernel->passes_off = passes_off;
-    return status;
+    uint16_t passes_off = 0;
+    bool is_tuned = strcmp(schedule, "tune") == 0;
+    gpuc_status status = is_tuned ? GPUC_OK : schedule_parse(schedule, &passes_off);
+    if (status != GPUC_OK)
+        return status;
+    kernel->passes_off = passes_off;
+    kernel->is_tuned = is_tuned || (passes_off == 0 && kernel->context->tunes_by_default);
+    return GPUC_OK;
 }

@@ -11,8 +11,10 @@ struct gpuc_kernel {
     shared_source *source;
     variant_family *families;
 
-    uint8_t passes_off;
-    bool checks, has_output;
+    uint16_t passes_off;
+    bool checks, has_output, is_tuned;
+    gpuc_dtype result_type;
+    uint32_t loop_limit;
     gpuc_shape output;
     struct kernel_constant {
         bool is_set;
@@ -25,6 +27,9 @@ int kernel_find_constant(const gpuc_kernel *kernel, const char *name);
 
 // Checks an argument or a constant, which `role` and `name` describe.
 gpuc_status kernel_check_value(const gpuc_kernel *kernel, gpuc_value value, const char *role, const char *name);
+
+// GPUC_DTYPE_AUTO always passes.
+gpuc_status kernel_check_result_type(const gpuc_kernel *kernel, gpuc_dtype dtype);
 
 static inline bool value_is_failure(gpuc_value value) {
     return value.kind == GPUC_VALUE_TENSOR && !value.as.tensor;

@@ -1,14 +1,17 @@
 #include "runtime/obtain.h"
 
 #include "runtime/context.h"
+#include "runtime/tune.h"
 #include "support/clock.h"
 
 #include <stdio.h>
+#include <string.h>
 
 typedef struct variant_search {
     gpuc_context *context;
     shared_source *source;
     const kernel_call *call;
+    const bound_call *bound;
     variant *found;
 } variant_search;
 
@@ -30,6 +33,14 @@ static cache_verdict try_plan(const void *bytes, size_t size, void *state) {
     return CACHE_TAKEN;
 }
 
+static void keep(variant_search *search, const cache_key *key, text *bytes) {
+    compiled_variant best = {search->found, *bytes};
+    if (!search->call->signature.is_tuned || tune(search->context, search->call, search->bound, &best))
+        cache_store(&search->context->cache, key, best.bytes.data, best.bytes.length);
+    search->found = best.loaded;
+    *bytes = best.bytes;
+}
+
 static void compile(variant_search *search, const cache_key *key) {
     gpuc_context *context = search->context;
     const kernel_source *source = search->source->parsed;
@@ -37,13 +48,23 @@ static void compile(variant_search *search, const cache_key *key) {
     if (compiler_compile(context->compiler, source, search->call, &context->device->target, &bytes) == GPUC_OK) {
         cache_verdict verdict = try_plan(bytes.data, bytes.length, search);
         if (verdict == CACHE_TAKEN)
-            cache_store(&context->cache, key, bytes.data, bytes.length);
+            keep(search, key, &bytes);
         else if (verdict == CACHE_FOR_OTHER_CALLS)
             fail(GPUC_ERROR_INTERNAL, "the plan for '%s' refuses the call that it was compiled for", source->name);
         else if (gpuc_last_error()->code == GPUC_ERROR_FILE_FORMAT)
             fail(GPUC_ERROR_INTERNAL, "the plan for '%s' does not load: %s", source->name, gpuc_last_error()->message);
     }
     text_free(&bytes);
+}
+
+// Returns whether it was in the cache.
+static bool find_or_compile(variant_search *search) {
+    gpuc_context *context = search->context;
+    cache_key key = cache_key_for(search->source->parsed, search->call, context->device);
+    bool was_cached = cache_find(&context->cache, &key, try_plan, search);
+    if (!was_cached)
+        compile(search, &key);
+    return was_cached;
 }
 
 // A plan keeps neither its IR nor its source text, so they are generated again.
@@ -69,13 +90,15 @@ static void describe(const variant_search *search, bool was_cached, double milli
         print_code(search, search->context->device->info.kind == GPUC_DEVICE_CPU ? GPUC_CODE_C : GPUC_CODE_GLSL);
 }
 
-variant *obtain_variant(gpuc_context *context, shared_source *source, const kernel_call *call) {
+variant *obtain_variant(gpuc_context *context, shared_source *source, const kernel_call *call,
+                        const bound_call *bound) {
     double start = clock_milliseconds();
-    variant_search search = {context, source, call, NULL};
-    cache_key key = cache_key_for(source->parsed, call, &context->device->target);
-    bool was_cached = cache_find(&context->cache, &key, try_plan, &search);
-    if (!was_cached)
-        compile(&search, &key);
+    variant_search search = {context, source, call, bound, NULL};
+    target assumed = context->device->target;
+    bool was_cached = find_or_compile(&search);
+    // A device tests some of its features when code first needs them, and withdraws those that fail.
+    if (!search.found && memcmp(&assumed, &context->device->target, sizeof assumed) != 0)
+        was_cached = find_or_compile(&search);
     if (!search.found)
         return NULL;
     double milliseconds = clock_milliseconds() - start;

@@ -2,9 +2,11 @@
 #ifndef RUNTIME_OBTAIN_H
 #define RUNTIME_OBTAIN_H
 
+#include "runtime/arguments.h"
 #include "runtime/variant.h"
 
-// A variant that serves the call, ready to launch and with the call's values in place.
-variant *obtain_variant(gpuc_context *context, shared_source *source, const kernel_call *call);
+// A variant that serves the call, ready to launch and with the call's values in place. `call` is the bound one,
+// but for which of its slots are changing.
+variant *obtain_variant(gpuc_context *context, shared_source *source, const kernel_call *call, const bound_call *bound);
 
 #endif

@@ -156,8 +156,8 @@ gpuc_status gpuc_read(gpuc_tensor *tensor, gpuc_dtype dtype, void *out, size_t c
     if (!tensor)
         return fail_propagated();
     gpuc_status status = check_read(tensor, dtype, out, capacity);
-    if (status == GPUC_OK && faults_are_pending(&tensor->context->faults))
-        status = faults_settle(tensor->context);
+    if (status == GPUC_OK && context_awaits_reports(tensor->context))
+        status = context_wait(tensor->context);
     if (status == GPUC_OK)
         status = faults_report(tensor->context, tensor->storage->outcome);
     if (status == GPUC_OK && gpuc_tensor_count(tensor) > 0)

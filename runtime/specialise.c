@@ -94,10 +94,11 @@ const variant *families_latest(const variant_family *families) {
 
 // ---- Adding. A call that fails teaches its kernel nothing.
 
-static variant *add_family(gpuc_kernel *kernel, const kernel_call *call) {
+static variant *add_family(gpuc_kernel *kernel, const bound_call *bound) {
+    const kernel_call *call = &bound->call;
     size_t count = (size_t)call->slot_count;
     variant_family *family = memory_allocate(1, sizeof *family + count * (sizeof(scalar) + sizeof(bool)));
-    variant *baked = family ? obtain_variant(kernel->context, kernel->source, call) : NULL;
+    variant *baked = family ? obtain_variant(kernel->context, kernel->source, call, bound) : NULL;
     if (!baked) {
         memory_free(family);
         return NULL;
@@ -106,18 +107,21 @@ static variant *add_family(gpuc_kernel *kernel, const kernel_call *call) {
     family->signature = call->signature;
     family->baked = baked;
     family->has_differed = (bool *)(family->first_slots + count);
+    if (call->is_changing)
+        memcpy(family->has_differed, call->is_changing, count * sizeof(bool));
     memcpy(family->first_slots, call->slots, count * sizeof(scalar));
     kernel->families = family;
     return baked;
 }
 
-static variant *add_general_variant(gpuc_kernel *kernel, variant_family *family, const kernel_call *call) {
+static variant *add_general_variant(gpuc_kernel *kernel, variant_family *family, const bound_call *bound) {
+    const kernel_call *call = &bound->call;
     bool is_changing[MAX_SLOTS];
     for (int i = 0; i < call->slot_count; i++)
         is_changing[i] = family->has_differed[i] || call->slots[i].bits != family->first_slots[i].bits;
     kernel_call request = *call;
     request.is_changing = is_changing;
-    variant *added = obtain_variant(kernel->context, kernel->source, &request);
+    variant *added = obtain_variant(kernel->context, kernel->source, &request, bound);
     if (!added)
         return NULL;
     memcpy(family->has_differed, is_changing, (size_t)call->slot_count * sizeof(bool));
@@ -126,11 +130,12 @@ static variant *add_general_variant(gpuc_kernel *kernel, variant_family *family,
     return added;
 }
 
-variant *specialise(gpuc_kernel *kernel, const kernel_call *call) {
+variant *specialise(gpuc_kernel *kernel, const bound_call *bound) {
+    const kernel_call *call = &bound->call;
     variant_family *family = find_family(&kernel->families, &call->signature);
     variant *chosen = family ? find_variant(family, call) : NULL;
     if (!chosen) {
-        chosen = family ? add_general_variant(kernel, family, call) : add_family(kernel, call);
+        chosen = family ? add_general_variant(kernel, family, bound) : add_family(kernel, bound);
         if (!chosen)
             return NULL;
         drop_the_least_used(kernel->families);

@@ -7,13 +7,14 @@
 #ifndef RUNTIME_SPECIALISE_H
 #define RUNTIME_SPECIALISE_H
 
+#include "runtime/arguments.h"
 #include "runtime/variant.h"
 
 // Families, and the general variants within each, are listed from the most recently used.
 typedef struct variant_family variant_family;
 
 // A variant that serves the call, with the call's values in place. It lasts until the kernel's next call.
-variant *specialise(gpuc_kernel *kernel, const kernel_call *call);
+variant *specialise(gpuc_kernel *kernel, const bound_call *bound);
 
 // The variant that served last, or NULL.
 const variant *families_latest(const variant_family *families);

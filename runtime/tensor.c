@@ -3,6 +3,7 @@
 #include "support/memory.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 // ---- Storage
 
@@ -10,7 +11,19 @@ uint64_t tensor_storage_bytes(const gpuc_tensor *tensor) {
     return (uint64_t)tensor->storage->count * gpuc_dtype_size(tensor->dtype);
 }
 
-static void release_storage(gpuc_tensor *tensor) {
+bool tensor_is_whole(const gpuc_tensor *tensor) {
+    return shape_count(&tensor->layout.shape) == tensor->storage->count;
+}
+
+void tensor_swap_contents(gpuc_tensor *a, gpuc_tensor *b) {
+    tensor_storage old = *a->storage;
+    a->storage->buffer = b->storage->buffer;
+    a->storage->outcome = b->storage->outcome;
+    b->storage->buffer = old.buffer;
+    b->storage->outcome = old.outcome;
+}
+
+void tensor_release_storage(gpuc_tensor *tensor) {
     tensor_storage *storage = tensor->storage;
     gpuc_context *context = tensor->context;
     if (--storage->references > 0)
@@ -43,7 +56,7 @@ static gpuc_tensor *new_placeholder(gpuc_context *context, gpuc_dtype dtype, con
         memory_free(storage);
         return NULL;
     }
-    storage->count = shape_count(&layout->shape);
+    storage->count = shape_count(&layout->shape) > 0 ? layout_reach(layout).last + 1 : 0;
     return tensor;
 }
 
@@ -58,6 +71,23 @@ gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tens
     }
     context->stats.tensor_bytes += tensor_storage_bytes(tensor);
     return tensor;
+}
+
+gpuc_tensor *tensor_allocate_result(gpuc_context *context, const variant *chosen, int index) {
+    const plan_result *result = &chosen->plan->results[index];
+    gpuc_shape shape = {.rank = (int)result->rank};
+    int64_t strides[GPUC_MAX_RANK];
+    for (int axis = 0; axis < shape.rank; axis++) {
+        shape.sizes[axis] = variant_value(chosen, result->sizes[axis]);
+        strides[axis] = variant_value(chosen, result->strides[axis]);
+    }
+    if (shape_check(&shape) != GPUC_OK) {
+        fail(GPUC_ERROR_INVALID_SHAPE, "the result of %s: %s", chosen->source->parsed->name,
+             gpuc_last_error()->message);
+        return NULL;
+    }
+    tensor_layout layout = layout_make(&shape, strides, 0);
+    return tensor_allocate(context, result->dtype, &layout);
 }
 
 gpuc_tensor *tensor_share(const gpuc_tensor *tensor) {
@@ -78,7 +108,9 @@ void gpuc_release(gpuc_tensor *tensor) {
     if (!tensor || tensor == GPUC_NONE)
         return;
     scope_disown(tensor);
-    release_storage(tensor);
+    if (tensor->outputs)
+        outputs_free(tensor->outputs);
+    tensor_release_storage(tensor);
     memory_free(tensor);
 }
 
@@ -143,18 +175,22 @@ gpuc_tensor *gpuc_from_host(gpuc_context *context, gpuc_dtype dtype, gpuc_shape 
     return NULL;
 }
 
-static gpuc_status write_zeros(gpuc_tensor *tensor) {
+gpuc_status tensor_fill(gpuc_tensor *tensor, unsigned char byte) {
     enum {
         PIECE_BYTES = 1 << 20
     };
     device *owner = tensor->context->device;
     uint64_t size = tensor_storage_bytes(tensor);
-    void *zeros = memory_allocate(size < PIECE_BYTES ? size : PIECE_BYTES, 1);
-    gpuc_status status = zeros ? GPUC_OK : GPUC_ERROR_OUT_OF_MEMORY;
-    for (uint64_t done = 0; done < size && status == GPUC_OK; done += PIECE_BYTES)
-        status = owner->operations->write(owner, tensor->storage->buffer, done, zeros,
-                                          size - done < PIECE_BYTES ? size - done : PIECE_BYTES);
-    memory_free(zeros);
+    size_t piece_size = size < PIECE_BYTES ? size : PIECE_BYTES;
+    void *piece = memory_allocate(piece_size, 1);
+    if (!piece)
+        return GPUC_ERROR_OUT_OF_MEMORY;
+    memset(piece, byte, piece_size);
+    gpuc_status status = GPUC_OK;
+    for (uint64_t done = 0; done < size && status == GPUC_OK; done += piece_size)
+        status = owner->operations->write(owner, tensor->storage->buffer, done, piece,
+                                          size - done < piece_size ? size - done : piece_size);
+    memory_free(piece);
     return status;
 }
 
@@ -163,7 +199,7 @@ gpuc_tensor *gpuc_zeros(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shap
         return NULL;
     tensor_layout layout = layout_make(&shape, NULL, 0);
     gpuc_tensor *tensor = tensor_allocate(context, dtype, &layout);
-    if (!tensor || write_zeros(tensor) == GPUC_OK)
+    if (!tensor || tensor_fill(tensor, 0) == GPUC_OK)
         return tensor;
     gpuc_release(tensor);
     return NULL;

@@ -23,7 +23,11 @@ void source_release(shared_source *source) {
 variant *variant_create(shared_source *source, plan *compiled, device *owner) {
     if (!compiled)
         return NULL;
-    variant *self = memory_allocate(1, sizeof *self);
+    variant *self = NULL;
+    if (compiled->result_count == (uint32_t)source->parsed->result_count)
+        self = memory_allocate(1, sizeof *self);
+    else
+        fail(GPUC_ERROR_FILE_FORMAT, "a compiled kernel has the wrong number of results");
     if (!self) {
         plan_free(compiled);
         return NULL;
@@ -36,6 +40,8 @@ variant *variant_create(shared_source *source, plan *compiled, device *owner) {
         self->fault_records += code->reports_faults;
         most_words = code->number_words > most_words ? code->number_words : most_words;
     }
+    for (uint32_t i = 0; i < compiled->buffer_count; i++)
+        self->prints |= compiled->buffers[i].kind == PLAN_PRINTS;
     self->programs = memory_allocate(compiled->launch_count, sizeof *self->programs);
     self->values = memory_allocate(compiled->value_count, sizeof *self->values);
     self->buffers = memory_allocate(compiled->buffer_count, sizeof *self->buffers);

@@ -19,6 +19,7 @@ typedef struct variant {
     device *device;
     device_program **programs; // for each launch
     uint32_t fault_records;    // how many of the launches report faults
+    bool prints;
 
     // Room for one call, so that calling allocates none.
     scalar *values;
@@ -36,6 +37,10 @@ void variant_release(variant *self);
 
 // Whether the plan's guards hold for this call. If so, `values` are the call's until the next question.
 bool variant_serves(variant *self, const kernel_call *call);
+
+static inline int64_t variant_value(const variant *self, plan_value value) {
+    return self->values[value].integer;
+}
 
 gpuc_status variant_load_programs(variant *self);
 

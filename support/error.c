@@ -2,14 +2,17 @@
 
 #include "support/text.h"
 
+#include <stdio.h>
 #include <string.h>
 
 // Reporting an error must not allocate, as the error may be that there is no memory.
 enum {
-    MESSAGE_CAPACITY = 12 * 1024
+    MESSAGE_CAPACITY = 12 * 1024,
+    FILE_NAME_CAPACITY = 4096,
 };
 
 static _Thread_local char message[MESSAGE_CAPACITY];
+static _Thread_local char file_name[FILE_NAME_CAPACITY];
 static _Thread_local gpuc_error last_error;
 static _Thread_local bool is_muted;
 static _Thread_local gpuc_status muted_code;
@@ -32,9 +35,11 @@ gpuc_status fail(gpuc_status code, const char *format, ...) {
     return code;
 }
 
-void fail_locate(int line, int column) {
+void fail_locate(const char *file, int line, int column) {
     if (is_muted)
         return;
+    snprintf(file_name, sizeof file_name, "%s", file);
+    last_error.file = file_name;
     last_error.line = line;
     last_error.column = column;
 }
@@ -45,10 +50,12 @@ gpuc_status fail_propagated(void) {
     return fail(GPUC_ERROR_INVALID_ARGUMENT, "an argument is NULL; for an operand that is absent, pass GPUC_NONE");
 }
 
-void mute_errors(bool muted) {
+bool mute_errors(bool muted) {
+    bool was_muted = is_muted;
     is_muted = muted;
     if (muted)
         muted_code = GPUC_OK;
+    return was_muted;
 }
 
 gpuc_status muted_failure(void) {

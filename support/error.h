@@ -10,14 +10,15 @@
 gpuc_status fail(gpuc_status code, const char *format, ...) PRINTF_LIKE(2, 3);
 
 // Gives the last error a place in a kernel's source.
-void fail_locate(int line, int column);
+void fail_locate(const char *file, int line, int column);
 
 // The status for a NULL that flowed in from an earlier failure, whose error stands. If there was none, the NULL is
 // the caller's own, and this reports it.
 gpuc_status fail_propagated(void);
 
 // While this thread is muted, failures leave the last error as it is. It is for work whose failure is no error.
-void mute_errors(bool muted);
+// Returns whether it was muted before.
+bool mute_errors(bool muted);
 
 // The code of the latest failure since this thread was last muted, or GPUC_OK.
 gpuc_status muted_failure(void);

@@ -140,6 +140,8 @@ TEST_ONCE(a_cache_that_is_off_or_cannot_be_written_is_no_error) {
 
 // A limit on the size of files makes writes fail as a full disk does. The output escapes it through a pipe.
 VULKAN_TEST(a_cache_on_a_full_disk_is_no_error_and_keeps_no_scraps) {
+    if (!test_needs(strstr(gpuc_device(gpu)->name, "llvmpipe"), "a driver that runs without writing files"))
+        return;
     set_variable("GPUC_CACHE_DIR", test_path("cache"));
     set_variable("MESA_SHADER_CACHE_DISABLE", "true");
     command_result result = run_command("(trap '' XFSZ; ulimit -f 0; $GPUC_BUILD/gpuc run -e 'x * 3' [2]) 2>&1 | cat");
@@ -175,7 +177,7 @@ CPU_TEST(what_others_could_have_written_is_not_loaded) {
         CHECK(compiles_to_scale_by(context, 3) == 1);
         CHECK(chown(folder, geteuid() + 1, (gid_t)-1) == 0 && compiles_to_scale_by(context, 3) == 1);
     } else {
-        printf("(another owner skipped: only root can give a file away) ");
+        test_skip("another owner: only root can give a file away");
     }
     gpuc_close(context);
 }

@@ -38,10 +38,8 @@ TEST(macros_evaluate_each_argument_once) {
 }
 
 TEST(a_cxx_program_calls_a_kernel) {
-    if (run_command("command -v c++").status != 0) {
-        printf("skipped, as there is no C++ compiler; ");
+    if (!test_needs_program("c++"))
         return;
-    }
     command_result result =
         run_command("c++ -std=c++17 -Wall -Wextra -Wpedantic -Werror -Iinclude tests/header.cpp -L$GPUC_BUILD -lgpuc "
                     "-Wl,-rpath,$(realpath $GPUC_BUILD) %s -o %s && %s",

@@ -79,8 +79,9 @@ TEST(a_plan_sizes_the_calls_that_it_serves) {
     scalar *values = test_memory(loaded->value_count, sizeof *values);
     scalar slots[] = {{.integer = 777}, {.integer = 1}, {.integer = 5}, {.real = -3}};
     CHECK(plan_evaluate(loaded, slots, values));
-    CHECK(loaded->result_type == GPUC_F32 && loaded->result_rank == 1 && loaded->launch_count == 1);
-    CHECK(values[loaded->result_sizes[0]].integer == 777 && values[loaded->result_strides[0]].integer == 1);
+    const plan_result *result = loaded->results;
+    CHECK(loaded->result_count == 1 && result->dtype == GPUC_F32 && result->rank == 1 && loaded->launch_count == 1);
+    CHECK(values[result->sizes[0]].integer == 777 && values[result->strides[0]].integer == 1);
     CHECK(bytes_of(loaded, values, PLAN_INPUT) == 4 * (777 + 5) && bytes_of(loaded, values, PLAN_RESULT) == 4 * 777);
 
     const plan_launch *launch = &loaded->launches[0];
@@ -152,12 +153,16 @@ static void mend_checksum(text *bytes) {
 }
 
 static bool indexes_are_in_range(const plan *loaded) {
-    bool are_in_range = loaded->result_rank <= GPUC_MAX_RANK && gpuc_dtype_name(loaded->result_type);
-    for (uint32_t i = 0; are_in_range && i < loaded->result_rank; i++)
-        are_in_range &=
-            loaded->result_sizes[i] < loaded->value_count && loaded->result_strides[i] < loaded->value_count;
+    bool are_in_range = loaded->thread_rank <= GPUC_MAX_RANK;
+    for (uint32_t axis = 0; are_in_range && axis < loaded->thread_rank; axis++)
+        are_in_range &= loaded->thread_sizes[axis] < loaded->value_count;
+    for (const plan_result *result = loaded->results; result < loaded->results + loaded->result_count; result++) {
+        are_in_range &= result->rank <= GPUC_MAX_RANK && gpuc_dtype_name(result->dtype);
+        for (uint32_t axis = 0; are_in_range && axis < result->rank; axis++)
+            are_in_range &= result->sizes[axis] < loaded->value_count && result->strides[axis] < loaded->value_count;
+    }
     for (uint32_t i = 0; i < loaded->buffer_count; i++)
-        are_in_range &= loaded->buffers[i].bytes < loaded->value_count && loaded->buffers[i].input == 0;
+        are_in_range &= loaded->buffers[i].bytes < loaded->value_count && loaded->buffers[i].number == 0;
     for (uint32_t i = 0; i < loaded->launch_count; i++) {
         const plan_launch *launch = &loaded->launches[i];
         are_in_range &= launch->groups < loaded->value_count && launch->work < loaded->value_count;

@@ -30,10 +30,8 @@ static void compare(const char *path, const char *name, c_function *reference, c
         int actual[ROWS * COLUMNS];
         gpuc_set_schedule(kernel, schedules[i]);
         gpuc_status status = gpuc_read(gpuc_call(kernel, x, y, a), GPUC_I32, actual, COUNT_OF(actual));
-        if (status == GPUC_ERROR_UNSUPPORTED && !(gpuc_device(gpu)->has_double && gpuc_device(gpu)->has_long)) {
-            printf("(%s skipped: the device lacks a type) ", name);
+        if (skipped_for_a_type(status, name))
             break;
-        }
         bool agrees = CHECK_OK(status);
         for (int at = 0; agrees && at < ROWS * COLUMNS; at++) {
             int row = given->x[at / COLUMNS], column = given->y[at % COLUMNS];
@@ -61,6 +59,8 @@ static void compare_file(const char *path) {
         given.y[i % COLUMNS] = LOWEST + i % COLUMNS;
         given.a[i] = (int)random[i];
     }
+    if (!test_needs_program("cc"))
+        return;
     void *library = build_as_c(path);
     if (!CHECK(library != NULL))
         return;

@@ -39,8 +39,11 @@ static void find_needed_values(plan_writer *self) {
     ir_program *program = self->program;
     self->is_needed = NEW_ARRAY(program->job, bool, program->host_count);
     need(self, program->guards);
-    need(self, program->results.items[0]->sizes);
-    need(self, program->results.items[0]->strides);
+    need(self, program->threads);
+    for (int i = 0; i < program->results.count; i++) {
+        need(self, program->results.items[i]->sizes);
+        need(self, program->results.items[i]->strides);
+    }
     need(self, self->buffer_bytes);
     for (int i = 0; i < program->launches.count; i++) {
         need(self, self->launches[i].grid->operands);
@@ -125,10 +128,9 @@ static void write_arithmetic(plan_writer *self) {
         write_value(self, self->program->guards.items[i]);
 }
 
-static void write_result(plan_writer *self) {
-    const ir_array *result = self->program->results.items[0];
+static void write_result(plan_writer *self, const ir_array *result) {
     write_word(self, result->dtype);
-    write_word(self, self->program->threads.count);
+    write_word(self, result->is_image);
     write_word(self, result->sizes.count);
     for (int axis = 0; axis < result->sizes.count; axis++) {
         write_value(self, result->sizes.items[axis]);
@@ -136,13 +138,18 @@ static void write_result(plan_writer *self) {
     }
 }
 
+static plan_buffer_kind kind_of(const ir_array *array) {
+    if (array->kind == ARRAY_INPUT || array->kind == ARRAY_OUT)
+        return array->kind == ARRAY_OUT ? PLAN_OUT : PLAN_INPUT;
+    return array->kind == ARRAY_RESULT ? PLAN_RESULT : array->kind == ARRAY_PRINTS ? PLAN_PRINTS : PLAN_TEMPORARY;
+}
+
 static void write_buffers(plan_writer *self) {
     write_word(self, self->buffers.count);
     for (int i = 0; i < self->buffers.count; i++) {
         const ir_array *array = self->buffers.items[i];
-        bool is_input = array->kind == ARRAY_INPUT;
-        write_word(self, is_input ? PLAN_INPUT : array->kind == ARRAY_RESULT ? PLAN_RESULT : PLAN_TEMPORARY);
-        write_word(self, is_input ? array->input : 0);
+        write_word(self, kind_of(array));
+        write_word(self, kind_of(array) == PLAN_TEMPORARY || kind_of(array) == PLAN_PRINTS ? 0 : array->input);
         write_value(self, self->buffer_bytes.items[i]);
     }
 }
@@ -151,6 +158,7 @@ static void write_launch(plan_writer *self, const emitted_launch *launch) {
     write_value(self, ir_operand(launch->grid, 0));
     write_value(self, launch->work);
     write_word(self, launch->code.workgroup_size);
+    write_word(self, launch->code.needs);
     write_word(self, launch->code.parameters_in_buffer);
     write_word(self, launch->code.reports_faults);
     write_word(self, launch->buffers.count);
@@ -180,7 +188,12 @@ static void write_contents(plan_writer *self, const kernel_call *call, const cha
     write_unsigned(self, plan_digest(&call->signature, sizeof call->signature), PLAN_WIDE_BYTES);
     write_word(self, call->slot_count);
     write_arithmetic(self);
-    write_result(self);
+    write_word(self, program->threads.count);
+    for (int axis = 0; axis < program->threads.count; axis++)
+        write_value(self, program->threads.items[axis]);
+    write_word(self, program->results.count);
+    for (int i = 0; i < program->results.count; i++)
+        write_result(self, program->results.items[i]);
     write_buffers(self);
     write_word(self, program->launches.count);
     for (int i = 0; i < program->launches.count; i++)

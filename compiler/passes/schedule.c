@@ -70,7 +70,7 @@ static const pass passes[] = {
 };
 // clang-format on
 
-gpuc_status schedule_parse(const char *schedule, uint8_t *passes_off) {
+gpuc_status schedule_parse(const char *schedule, uint16_t *passes_off) {
     if (strcmp(schedule, "auto") == 0 || strcmp(schedule, "none") == 0) {
         *passes_off = strcmp(schedule, "none") == 0 ? HOIST | SPLIT | TILE | UNROLL | LANES | STAGE : 0;
         return GPUC_OK;
@@ -92,7 +92,7 @@ gpuc_status schedule_parse(const char *schedule, uint8_t *passes_off) {
         off |= 1U << found;
         next += length;
     } while (*next++ == ',');
-    *passes_off = (uint8_t)off;
+    *passes_off = (uint16_t)off;
     return GPUC_OK;
 }
 

@@ -1,0 +1,80 @@
+#include "runtime/launches.h"
+
+#include "runtime/tensor.h"
+
+#include <inttypes.h>
+
+static const char *name_of(const plan_run *run) {
+    return run->chosen->source->parsed->name;
+}
+
+// ---- Buffers
+
+// Nothing on the device would stop a launch at the end of a tensor, so the plan's claim is checked here.
+static device_buffer *find_buffer(const plan_run *run, const plan_buffer *wanted) {
+    device *owner = run->chosen->device;
+    uint64_t bytes = (uint64_t)variant_value(run->chosen, wanted->bytes);
+    if (wanted->kind == PLAN_TEMPORARY)
+        return owner->operations->allocate(owner, bytes);
+    if (wanted->kind == PLAN_PRINTS && run->prints && bytes <= sizeof(launch_prints))
+        return run->prints;
+    gpuc_tensor *const *tensors = wanted->kind == PLAN_RESULT ? run->results : run->inputs;
+    const gpuc_tensor *tensor = wanted->kind == PLAN_PRINTS ? NULL : tensors[wanted->number];
+    if (tensor && bytes <= tensor_storage_bytes(tensor))
+        return tensor->storage->buffer;
+    fail(GPUC_ERROR_INTERNAL, "the plan for '%s' reaches outside a tensor's storage", name_of(run));
+    return NULL;
+}
+
+// Queued work holds the temporaries that it needs.
+static void release_temporaries(const variant *chosen, uint32_t buffer_count) {
+    for (uint32_t i = 0; i < buffer_count; i++)
+        if (chosen->plan->buffers[i].kind == PLAN_TEMPORARY)
+            chosen->device->operations->release(chosen->device, chosen->buffers[i]);
+}
+
+static device_binding binding_for(const variant *chosen, uint32_t buffer) {
+    uint64_t bytes = (uint64_t)variant_value(chosen, chosen->plan->buffers[buffer].bytes);
+    return (device_binding){chosen->buffers[buffer], bytes < 8 ? 8 : (bytes + 3) / 4 * 4};
+}
+
+// ---- Launches
+
+static gpuc_status queue_launch(plan_run *run, uint32_t index, launch_faults *faults) {
+    variant *chosen = run->chosen;
+    const plan_launch *launch = &chosen->plan->launches[index];
+    int64_t groups = variant_value(chosen, launch->groups);
+    if (groups == 0)
+        return GPUC_OK;
+    if (groups < 0 || groups > UINT32_MAX)
+        return fail(GPUC_ERROR_INTERNAL, "the plan for '%s' launches %" PRId64 " workgroups", name_of(run), groups);
+    device_binding bindings[LAUNCH_MAX_BUFFERS];
+    for (uint32_t i = 0; i < launch->code.buffer_count; i++)
+        bindings[i] = binding_for(chosen, launch->buffers[i]);
+    plan_pack_numbers(launch, chosen->values, chosen->numbers);
+    device_launch request = {.program = chosen->programs[index],
+                             .groups = (uint32_t)groups,
+                             .bindings = bindings,
+                             .numbers = chosen->numbers,
+                             .work = (uint64_t)variant_value(chosen, launch->work),
+                             .faults = faults,
+                             .times = run->times ? &run->times[index] : NULL};
+    run->has_begun = true;
+    gpuc_status status = chosen->device->operations->launch(chosen->device, &request);
+    run->queued += status == GPUC_OK;
+    return status;
+}
+
+gpuc_status launches_queue(plan_run *run) {
+    const plan *compiled = run->chosen->plan;
+    uint32_t found = 0;
+    while (found < compiled->buffer_count &&
+           (run->chosen->buffers[found] = find_buffer(run, &compiled->buffers[found])))
+        found++;
+    gpuc_status status = found == compiled->buffer_count ? GPUC_OK : fail_propagated();
+    launch_faults *records = run->faults;
+    for (uint32_t i = 0; i < compiled->launch_count && status == GPUC_OK; i++)
+        status = queue_launch(run, i, compiled->launches[i].code.reports_faults ? records++ : NULL);
+    release_temporaries(run->chosen, found);
+    return status;
+}
