@@ -1,0 +1,108 @@
+// Kernels exported as C, built and run with no gpuc library.
+#include "tests/harness.h"
+
+#include <string.h>
+
+// Gives the path of the file. `arguments` are those of `gpuc compile`, after the source.
+static const char *export(const char *name, const char *source, const char *arguments) {
+    const char *kernel = test_file(test_format("%s.gpuc", name), source, strlen(source));
+    const char *path = test_path(test_format("%s.c", name));
+    command_result made = run_command("$GPUC_BUILD/gpuc compile '%s' %s --emit c -o '%s'", kernel, arguments, path);
+    CHECK_THAT(made.status == 0, "%s", made.err);
+    return path;
+}
+
+static const char *build(const char *compiler, const char *files) {
+    const char *program = test_path("program");
+    command_result built = run_command("%s %s -lm -o '%s'", compiler, files, program);
+    CHECK_THAT(built.status == 0 && !strstr(built.err, "warning"), "%s: %s", compiler, built.err);
+    return program;
+}
+
+static void check_prints(const char *program, const char *arguments, const char *expected) {
+    command_result run = run_command("'%s' %s", program, arguments);
+    CHECK_THAT(run.status == 0 && strcmp(run.out, expected) == 0, "%s gave %s%s", arguments, run.out, run.err);
+}
+
+static void check_fails(const char *program, const char *arguments, int status, const char *fragment) {
+    command_result run = run_command("'%s' %s", program, arguments);
+    CHECK_THAT(run.status == status && !*run.out && strstr(run.err, fragment), "%s gave %d: %s%s", arguments,
+               run.status, run.out, run.err);
+}
+
+// ---- The function
+
+static void check_caller(const char *compiler) {
+    const char *matmul = export("matmul",
+                                "float matmul(float a[m][k], float b[k][n]) shape(m, n) {\n"
+                                "    float sum = 0;\n"
+                                "    for (int i = 0; i < k; i++) sum += a[this.thread.y][i] * b[i][this.thread.x];\n"
+                                "    return sum;\n"
+                                "}",
+                                "'f32[37,150]' 'f32[150,83]'");
+    const char *average = export("average",
+                                 "float average(float values[n], float weights[n]) {\n"
+                                 "    float total = 0, weight = 0;\n"
+                                 "    for (int i = 0; i < n; i++) {\n"
+                                 "        total += values[i] * weights[i];\n"
+                                 "        weight += weights[i];\n"
+                                 "    }\n"
+                                 "    return total / weight;\n"
+                                 "}",
+                                 "'f32[300007]' 'f32[300007]'");
+    const char *look_up = export("look_up", "int look_up(int table[], int i, int scale) { return table[i] * scale; }",
+                                 "'i32[3]' 'i32[50000]' 1 --check");
+    CHECK_THAT(run_command("grep -q launch_2 '%s'", average).status == 0, "the sum was not split");
+
+    const char *files =
+        test_format("-DGPUC_NO_MAIN tests/cpu_export/caller.c '%s' '%s' '%s'", matmul, average, look_up);
+    check_prints(build(compiler, files), "",
+                 test_format("right\nright\n%s:1:58: error: index -1 is out of range for 'table' on an axis of size 3, "
+                             "in thread x = 12345\n",
+                             test_path("look_up.gpuc")));
+}
+
+TEST(exported_kernels_link_into_one_program_with_no_options) {
+    if (test_needs_program("clang"))
+        check_caller("clang -Wall -Wextra");
+}
+
+TEST(exported_kernels_run_optimised_on_threads) {
+    set_variable("OMP_NUM_THREADS", "3");
+    if (test_needs_program("gcc"))
+        check_caller("gcc -Wall -Wextra -O2 -march=native -fopenmp");
+}
+
+// ---- The program
+
+TEST(the_program_runs_on_the_arguments_that_were_given_or_on_others) {
+    const char *program = build("cc", export("mix",
+                                             "float mix(float x[2][n], uint8_t add[], float scale, int count)\n"
+                                             "    shape(2, count) {\n"
+                                             "    return x[this.thread.y][this.thread.x] * scale + add[0];\n"
+                                             "}",
+                                             "'[[0.1, -2], [1e30, 300]]' 'u8[1]' 2 2"));
+    check_prints(program, "add=0", "[[0.2, -4], [2e+30, 600]]\n");
+    check_prints(program, "'[[1, 2], [3, NaN]]' 255 0.5", "[[255.5, 256], [256.5, NaN]]\n");
+    check_prints(program, test_format("scale=-1 add=1 'x=%s'", test_file("x.txt", "1 2\n3 4\n", 8)),
+                 "[[0, -1], [-2, -3]]\n");
+    check_fails(program, "", 2, "give add=NUMBERS or add=FILE, with 1 of type u8");
+    check_fails(program, "add=0 y=1", 2, "there is no argument for 'y=1'");
+    check_fails(program, "add=256", 1, "add: '256' is not a number of type u8");
+    check_fails(program, "add=0 count=2.5", 1, "count: '2.5' is not a number of type i32");
+    check_fails(program, "add=0 x=1,2,3", 1, "x needs 4 numbers, and was given 3");
+    check_fails(program, "add=0 x=missing.json", 1, "cannot read missing.json");
+    check_fails(program, "add=0 count=3", 1, "run_mix was exported for other numbers");
+}
+
+TEST(a_view_is_exported_as_a_contiguous_array) {
+    gpuc_tensor *whole = gpuc_from_host(gpu, GPUC_F64, GPUC_SHAPE(7), (double[]){0, 1, 2, 3, 4, 5, 0.1});
+    gpuc_value transposed = GPUC_VALUE(gpuc_view(whole, GPUC_SHAPE(3, 2), (int64_t[]){1, 3}, 1));
+    gpuc_kernel *kernel = gpuc_create_kernel(gpu, "double halve(double x) { return x / 2; }");
+    gpuc_code **code = gpuc_emit(kernel, &transposed, 1, NULL, GPUC_CODE_C);
+    if (CHECK(code && code[0] && !code[1]))
+        check_prints(build("cc", test_file("halve.c", code[0]->data, code[0]->size)), "",
+                     "[[0.5, 2], [1, 2.5], [1.5, 0.05]]\n");
+    gpuc_free(code);
+    gpuc_destroy_kernel(kernel);
+}
