@@ -270,7 +270,7 @@ static void run_case(const char *path, int title_line, const char *source) {
     test_case self = {.path = path, .source = source, .line = title_line};
     gpuc_scope scope = gpuc_scope_begin(gpu);
     self.kernel =
-        gpuc_create_kernel_with(gpu, source, &(gpuc_kernel_options){sizeof(gpuc_kernel_options), NULL, "case"});
+        gpuc_create_kernel_with(gpu, source, &(gpuc_kernel_options){sizeof(gpuc_kernel_options), .file = "case"});
     note_outcome(&self, self.kernel ? GPUC_OK : gpuc_last_error()->code);
     const char *diagnostics = self.message;
     int markers = 0, directives = 0, marked_line = 0;

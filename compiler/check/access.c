@@ -1,13 +1,9 @@
-// Checks what reaches a value: names, `this`, fields and indexes.
+// Checks what reaches a value: names, fields and indexes.
 #include "compiler/check/checker.h"
 #include "compiler/syntax/advice.h"
 
 #include <math.h>
 #include <string.h>
-
-static term *int_term(checker *self, int whole, const expression *source) {
-    return literal_term(self, (literal){{whole}, GPUC_I32, false}, source);
-}
 
 // ---- Names
 
@@ -72,61 +68,6 @@ term *check_name(checker *self, const expression *source) {
     return read;
 }
 
-// ---- this
-
-static bool is_field_of_this(const expression *source, const char *name) {
-    return source->kind == EXPRESSION_FIELD && source->operands.items[0]->kind == EXPRESSION_THIS &&
-           strcmp(source->name, name) == 0;
-}
-
-static bool is_thread_or_output(const expression *source) {
-    return is_field_of_this(source, "thread") || is_field_of_this(source, "output");
-}
-
-static term *axis_term(checker *self, const expression *source, term *axis) {
-    bool is_thread = is_field_of_this(source->operands.items[0], "thread");
-    if (is_thread && self->result->reads_thread_at.line == 0)
-        self->result->reads_thread_at = source->operands.items[0]->operands.items[0]->at;
-    term *made = new_term(self, is_thread ? TERM_THREAD : TERM_OUTPUT, number_type(GPUC_I32, 1), source);
-    return with_operands(self, made, axis, NULL);
-}
-
-static term *check_named_axis(checker *self, const expression *source) {
-    const char *name = source->name;
-    if (name[0] >= 'x' && name[0] <= 'z' && name[1] == '\0')
-        return axis_term(self, source, int_term(self, 'x' - name[0] - 1, source));
-    const char *owner = source->operands.items[0]->name;
-    report_error(self->job, source->at, "this.%s has no field '%s'", owner, name);
-    report_hint(self->job, "it has x, y and z, and this.%s[k] for axis k", owner);
-    return unknown_term(self, source);
-}
-
-static term *check_constant(checker *self, const expression *source) {
-    constant_list *constants = &self->result->constants;
-    int number = 0;
-    while (number < constants->count && strcmp(constants->items[number].name, source->name) != 0)
-        number++;
-    if (number == MAX_CONSTANTS)
-        job_refuse(self->job, GPUC_ERROR_COMPILE, source->at, "this is one more than the limit of %d constants",
-                   MAX_CONSTANTS);
-    if (number == constants->count)
-        PUSH(self->job, *constants, (constant_use){.name = source->name, .at = source->at});
-    term *read = new_term(self, TERM_CONSTANT, constants->items[number].type, source);
-    read->constant = number;
-    return read;
-}
-
-static term *reject_field_of_this(checker *self, const expression *source) {
-    if (is_thread_or_output(source) || is_field_of_this(source, "constants")) {
-        report_error(self->job, source->at, "this.%s is not a value by itself", source->name);
-        report_hint(self->job, "write, say, this.%s.%s", source->name, is_thread_or_output(source) ? "x" : "size");
-    } else {
-        report_error(self->job, source->at, "'this' has no field '%s'", source->name);
-        report_hint(self->job, "it has thread, output and constants");
-    }
-    return unknown_term(self, source);
-}
-
 // ---- Fields and indexes
 
 static term *size_term(checker *self, term *array, term *axis, const expression *source) {
@@ -169,14 +110,16 @@ static term *check_field_of(checker *self, term *base, const expression *source)
     return unknown_term(self, source);
 }
 
+static bool is_member_of_this(const expression *source) {
+    return source->kind == EXPRESSION_FIELD && source->operands.items[0]->kind == EXPRESSION_THIS;
+}
+
 term *check_field(checker *self, const expression *source) {
     const expression *base = source->operands.items[0];
-    if (base->kind == EXPRESSION_THIS)
-        return reject_field_of_this(self, source);
-    if (is_thread_or_output(base))
-        return check_named_axis(self, source);
-    if (is_field_of_this(base, "constants"))
-        return check_constant(self, source);
+    if (is_member_of_this(source))
+        return check_member_of_this(self, source->name, NULL, NULL, source);
+    if (is_member_of_this(base))
+        return check_member_of_this(self, base->name, source->name, NULL, source);
     return check_field_of(self, check_expression(self, base), source);
 }
 
@@ -199,8 +142,8 @@ static term *check_size(checker *self, const expression *source) {
 
 term *check_index(checker *self, const expression *source) {
     const expression *indexed = source->operands.items[0];
-    if (is_thread_or_output(indexed))
-        return axis_term(self, source, check_axis(self, source->operands.items[1]));
+    if (is_member_of_this(indexed))
+        return check_member_of_this(self, indexed->name, NULL, check_axis(self, source->operands.items[1]), source);
     if (indexed->kind == EXPRESSION_FIELD && strcmp(indexed->name, "shape") == 0)
         return check_size(self, source);
     term *base = check_expression(self, indexed);
@@ -227,6 +170,8 @@ term *check_index(checker *self, const expression *source) {
 // array.at(indexes..., fallback)
 term *check_method(checker *self, const expression *source) {
     const expression *base = source->operands.items[0];
+    if (base->kind == EXPRESSION_THIS && strcmp(source->name, "color") == 0)
+        return color_term(self, check_operands(self, source, 1), source);
     term_list operands = check_operands(self, source, 0);
     type array = operands.items[0]->type;
     if (is_unknown(array))

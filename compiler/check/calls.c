@@ -92,7 +92,7 @@ static bool find_builtin(const char *name, builtin *found) {
     return false;
 }
 
-static bool has_arity(checker *self, const expression *source, int arity) {
+bool has_arity(checker *self, const expression *source, int arity) {
     int count = source->operands.count;
     if (arity < 0 ? count >= -arity : count == arity)
         return true;
@@ -109,19 +109,6 @@ static term *call_builtin(checker *self, const builtin *row, const expression *s
     for (int i = 0; row->takes && i < arguments.count; i++)
         arguments.items[i] = convert(self, arguments.items[i], row->takes, common.width);
     return row->check(self, row, arguments, source);
-}
-
-// assert(condition [, "message"])
-static term *check_assert(checker *self, const expression *source) {
-    expression *const *arguments = source->operands.items;
-    int count = source->operands.count;
-    if (count != 1 && (count != 2 || arguments[1]->kind != EXPRESSION_STRING)) {
-        report_error(self->job, source->at, "assert() takes a condition and a message in quotes");
-        return unknown_term(self, source);
-    }
-    term *assertion = new_term(self, TERM_ASSERT, (type){.is_void = true}, source);
-    assertion->message = count == 2 ? arguments[1]->name : source_excerpt(self->job, arguments[0]);
-    return with_operands(self, assertion, as_condition(self, check_expression(self, arguments[0])), NULL);
 }
 
 // sum(x) and mean(x)
@@ -155,7 +142,7 @@ static int mapped_width(const function *callee, term_list arguments) {
     int width = 1;
     for (int i = 0; i < arguments.count; i++) {
         const declaration *parameter = callee->parameters.items[i];
-        if (parameter->dimensions.count > 0 || parameter->type.width > 1 || !parameter->type.element)
+        if (parameter->dimensions.count > 0 || parameter->type.width > 1 || !parameter->type.element || parameter->is_out)
             return 1;
         width = arguments.items[i]->type.width > width ? arguments.items[i]->type.width : width;
     }
@@ -178,9 +165,26 @@ static type pass_array(checker *self, const function *callee, const declaration 
     return wanted;
 }
 
+// What the helper changes is the argument itself, so nothing can be converted.
+static type pass_out(checker *self, const function *callee, const declaration *parameter, const term *argument) {
+    type given = argument->type;
+    type wanted = parameter->dimensions.count > 0 ? pass_array(self, callee, parameter, argument)
+                  : parameter->type.element       ? number_type(parameter->type.element, parameter->type.width)
+                                                  : given;
+    if (is_unknown(given) || !is_assignable(self, argument))
+        return wanted;
+    if (given.element != wanted.element || argument->kind == TERM_SWIZZLE ||
+        (wanted.rank == 0 && (given.rank > 0 || given.width != wanted.width)))
+        report_error(self->job, argument->at, "%s() changes '%s', so it takes a variable or an element of type %s",
+                     callee->name, parameter->name, type_text(self, wanted));
+    return wanted;
+}
+
 // Converts an argument, and gives the type that the parameter has in this call.
 static type pass(checker *self, const function *callee, const declaration *parameter, term **argument, int mapped) {
     type given = settled((*argument)->type);
+    if (parameter->is_out)
+        return pass_out(self, callee, parameter, *argument);
     if (parameter->dimensions.count > 0)
         return pass_array(self, callee, parameter, *argument);
     if (!parameter->type.element) {
@@ -194,7 +198,12 @@ static type pass(checker *self, const function *callee, const declaration *param
 
 static term *call_function(checker *self, const function *callee, bool is_prelude, term_list arguments,
                            const expression *source) {
-    if (!has_arity(self, source, callee->parameters.count))
+    if (callee->obstacle) {
+        report_error(self->job, source->at, "the native function %s() cannot be called from a kernel, as it has %s",
+                     callee->name, callee->obstacle);
+        report_hint(self->job, "kernels pass and get bool, int, uint and float, and vectors of them, by value");
+    }
+    if (callee->obstacle || !has_arity(self, source, callee->parameters.count))
         return unknown_term(self, source);
     int mapped = mapped_width(callee, arguments);
     type *parameters = NEW_ARRAY(self->job, type, arguments.count);
@@ -280,8 +289,10 @@ term *check_call(checker *self, const expression *source) {
     builtin row;
     if (find_builtin(source->name, &row))
         return call_builtin(self, &row, source);
-    if (strcmp(source->name, "assert") == 0)
-        return check_assert(self, source);
+    term *special = check_effect(self, source);
+    special = special ? special : check_workgroup_call(self, source);
+    if (special)
+        return special;
     if (strcmp(source->name, "sum") == 0 || strcmp(source->name, "mean") == 0)
         return check_reduction(self, source);
     callee = names_find(&self->request->prelude->functions_by_name, source->name);

@@ -57,6 +57,7 @@ const char *type_text(checker *self, type of);
 term *new_term(checker *self, term_kind kind, type of, const expression *source);
 term *unknown_term(checker *self, const expression *source);
 term *literal_term(checker *self, literal number, const expression *source);
+term *int_term(checker *self, int whole, const expression *source);
 term *with_operands(checker *self, term *parent, term *first, term *second);
 bool is_number(checker *self, const term *value);
 bool common_type(checker *self, term_list values, const expression *source, type *common);
@@ -71,6 +72,7 @@ term *check_expression(checker *self, const expression *source);
 term_list check_operands(checker *self, const expression *source, int first);
 term *check_operation(checker *self, ir_op op, term_list operands, const char *spelling, const expression *source);
 term *check_value(checker *self, const expression *source, gpuc_dtype element, int width);
+bool is_assignable(checker *self, const term *target);
 
 // access.c
 term *check_name(checker *self, const expression *source);
@@ -79,7 +81,18 @@ term *check_index(checker *self, const expression *source);
 term *check_method(checker *self, const expression *source);
 void report_unknown(checker *self, const expression *source, const char *what, suggestion search, const char *hint);
 
+// this.c
+term *check_member_of_this(checker *self, const char *member, const char *field, term *axis, const expression *source);
+
+// effects.c and workgroups.c. The first two give NULL if the call is to none of their functions.
+term *check_effect(checker *self, const expression *source);
+term *check_workgroup_call(checker *self, const expression *source);
+term *random_term(checker *self, const expression *source);
+term *color_term(checker *self, term_list components, const expression *source);
+void note_workgroup_use(checker *self, position at);
+
 // calls.c
+bool has_arity(checker *self, const expression *source, int arity);
 term *check_call(checker *self, const expression *source);
 term *call_prelude(checker *self, const function *named, term_list arguments, const expression *source);
 
@@ -93,6 +106,11 @@ void note_assignment(checker *self, variable *assigned);
 instance *instantiate(checker *self, const function *source, bool is_prelude, const type *parameters, position at);
 variable *find_global(checker *self, const char *name, position at);
 variable *declare_free_name(checker *self, const expression *source);
+instance *check_as_kernel(checker *self, const function *source, const input_type *arguments);
+variable *check_global(checker *self, const declaration *source, bool is_prelude, position used_at);
+
+// kernel.c
+void prepare_service(checker *self, service wanted);
 void prepare_rounding(checker *self, gpuc_dtype element);
 
 #endif

@@ -78,16 +78,17 @@ static const term *root_of(const term *target) {
     return root;
 }
 
-static bool is_assignable(checker *self, const term *target) {
+// Also notes that it is assigned.
+bool is_assignable(checker *self, const term *target) {
     const term *root = root_of(target);
     variable *assigned = root->kind == TERM_VARIABLE ? root->variable : NULL;
     if (is_unknown(root->type))
         return false;
     if (!assigned) {
         report_error(self->job, target->at, "'%s' cannot be assigned to", source_excerpt(self->job, target->source));
-    } else if (assigned->is_parameter && assigned->type.rank > 0) {
+    } else if (assigned->is_parameter && assigned->type.rank > 0 && !assigned->is_out) {
         report_error(self->job, target->at, "the array '%s' is read-only", assigned->name);
-        report_hint(self->job, "a function has no effect but its result: return the value, or a local array");
+        report_hint(self->job, "return the value; or, in a helper or a void kernel, declare the parameter out");
     } else if (is_in_expression_form(self)) {
         report_error(self->job, target->at, "an expression cannot assign to '%s'", assigned->name);
         report_hint(self->job, "its value is the result, so write only what would follow the '='");
@@ -95,7 +96,7 @@ static bool is_assignable(checker *self, const term *target) {
         report_error(self->job, target->at, "'%s' is constant", assigned->name);
     } else {
         note_assignment(self, assigned);
-        return is_number(self, target);
+        return true;
     }
     return false;
 }
@@ -105,7 +106,7 @@ static term *check_assignment(checker *self, const expression *source) {
     term *target = check_expression(self, source->operands.items[0]);
     term *value = source->operands.count > 1 ? check_expression(self, source->operands.items[1])
                                              : literal_term(self, (literal){{1}, GPUC_I32, false}, source);
-    if (!is_assignable(self, target))
+    if (!is_assignable(self, target) || !is_number(self, target))
         return unknown_term(self, source);
     token_kind applies = token_table[source->symbol].applies;
     if (applies != TOKEN_END)
@@ -242,7 +243,7 @@ static term *check_kind(checker *self, const expression *source) {
     case EXPRESSION_LITERAL:
         return literal_term(self, source->number, source);
     case EXPRESSION_STRING:
-        report_error(self->job, source->at, "a string can only be the message of an assert()");
+        report_error(self->job, source->at, "a string can only be the message of an assert() or the format of a printf()");
         break;
     case EXPRESSION_THIS:
         report_error(self->job, source->at, "'this' is used only in this.thread, this.output and this.constants");

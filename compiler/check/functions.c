@@ -1,13 +1,9 @@
-// Checks functions and file-scope constants, each when it is first used, and holds the checker's entry point.
+// Checks functions and file-scope constants, each when it is first used.
 #include "compiler/check/checker.h"
-
-static const module *module_of(const checker *self, bool is_prelude) {
-    return is_prelude ? self->request->prelude : self->request->user;
-}
 
 // ---- File-scope constants
 
-static variable *check_global(checker *self, const declaration *source, bool is_prelude, position used_at) {
+variable *check_global(checker *self, const declaration *source, bool is_prelude, position used_at) {
     static const char being_checked;
     name_table *checked = &self->globals[is_prelude];
     void *known = names_find(checked, source->name);
@@ -15,7 +11,9 @@ static variable *check_global(checker *self, const declaration *source, bool is_
         job_refuse(self->job, GPUC_ERROR_COMPILE, used_at, "'%s' is defined in terms of itself", source->name);
     if (known)
         return known;
-    if (!source->is_const || !source->initial) {
+    if (source->is_shared) {
+        report_error(self->job, source->at, "'%s' is shared, so it is declared inside the kernel", source->name);
+    } else if (!source->is_const || !source->initial) {
         report_error(self->job, source->at, "'%s' is outside any function, so it must be const and have a value",
                      source->name);
         report_hint(self->job, "threads share no variables; for a value that the host sets, use this.constants.%s",
@@ -81,10 +79,15 @@ static void check_parameters(checker *self, const declaration_list *sources, con
         const declaration *source = sources->items[i];
         variable *parameter = add_parameter(self, source->name, source->at, types[i], source->type.element);
         parameter->is_const = source->is_const;
+        parameter->is_out = source->is_out;
         parameter->has_leading_axes = source->has_leading_axes;
         parameter->sets_output = source->dimensions.count == 0 && !source->has_leading_axes;
         if (source->type.is_void)
             report_error(self->job, source->at, "a parameter cannot be void");
+        if (source->is_shared) {
+            report_error(self->job, source->at, "a parameter cannot be shared");
+            report_hint(self->job, "a helper takes a shared array as any other; write out if it changes it");
+        }
         if (source->dimensions.count > GPUC_MAX_RANK)
             report_error(self->job, source->at, "'%s' has more than the limit of %d axes", source->name, GPUC_MAX_RANK);
     }
@@ -142,7 +145,7 @@ static void settle_result(checker *self, instance *made) {
 }
 
 static void check_that_it_returns(checker *self, const function *source) {
-    if (source->result.is_void || !self->scope->is_reachable || self->job->error_count > 0)
+    if (source->result.is_void || source->glsl || !self->scope->is_reachable || self->job->error_count > 0)
         return;
     if (self->scope->returns.count == 0)
         report_error(self->job, source->at, "%s() never returns a value", source->name);
@@ -177,6 +180,15 @@ static bool is_recursive(checker *self, const function *source, position at) {
     return false;
 }
 
+static term_list check_sizes(checker *self, expression_list sources) {
+    term_list sizes = {0};
+    for (int axis = 0; axis < sources.count; axis++) {
+        term *size = as_integer(self, check_expression(self, sources.items[axis]), "a size");
+        PUSH(self->job, sizes, size);
+    }
+    return sizes;
+}
+
 instance *instantiate(checker *self, const function *source, bool is_prelude, const type *parameters, position at) {
     if (is_recursive(self, source, at))
         return NULL;
@@ -189,11 +201,9 @@ instance *instantiate(checker *self, const function *source, bool is_prelude, co
     function_scope scope = {.instance = made, .is_prelude = is_prelude, .is_reachable = true, .caller = self->scope};
     self->scope = &scope;
     check_parameters(self, &source->parameters, parameters);
-    for (int axis = 0; axis < source->shape.count; axis++) {
-        term *size = as_integer(self, check_expression(self, source->shape.items[axis]), "a size");
-        PUSH(self->job, made->shape, size);
-    }
-    made->body = check_body(self, source->body);
+    made->shape = check_sizes(self, source->shape);
+    made->workgroup = check_sizes(self, source->workgroup);
+    made->body = source->body ? check_body(self, source->body) : NULL;
     settle_result(self, made);
     check_that_it_returns(self, source);
     self->scope = scope.caller;
@@ -201,45 +211,13 @@ instance *instantiate(checker *self, const function *source, bool is_prelude, co
     return made;
 }
 
-// Rounding to a 16-bit float is written in the prelude, and lowering calls it.
-void prepare_rounding(checker *self, gpuc_dtype element) {
-    if (element != GPUC_F16 && element != GPUC_BF16)
-        return;
-    const char *name = element == GPUC_F16 ? "round_to_half" : "round_to_bfloat16";
-    const function *source = names_find(&module_of(self, true)->functions_by_name, name);
-    REQUIRE(self->job, source);
-    type parameter = number_type(GPUC_F32, 1);
-    instance *made = instantiate(self, source, true, &parameter, source->at);
-    *(element == GPUC_F16 ? &self->result->round_to_half : &self->result->round_to_bfloat16) = made;
-}
-
 // The host's numbers are doubles only because it has no other kind, so an `auto` parameter takes one as a float.
 static gpuc_dtype argument_type(input_type input) {
     return input.kind == INPUT_NUMBER && input.dtype == GPUC_F64 ? GPUC_F32 : dtypes[input.dtype].computed_as;
 }
 
-static void type_constants(checker *self) {
-    constant_list used = self->request->constants;
-    const input_type *inputs = self->request->signature->inputs + self->request->signature->input_count - used.count;
-    for (int i = 0; i < used.count; i++) {
-        constant_use use = used.items[i];
-        if (inputs[i].kind == INPUT_MISSING) {
-            report_error(self->job, use.at, "the constant '%s' has not been set", use.name);
-            report_hint(self->job, "use gpuc_set_constant(kernel, \"%s\", value) or --const %s=VALUE", use.name,
-                        use.name);
-        }
-        use.type = (type){.element = dtypes[inputs[i].dtype].computed_as,
-                          .width = 1,
-                          .rank = inputs[i].rank,
-                          .is_adaptive = inputs[i].kind == INPUT_NUMBER && inputs[i].dtype == GPUC_F64};
-        PUSH(self->job, self->result->constants, use);
-    }
-    if (self->job->error_count > 0)
-        job_stop_with(self->job, GPUC_ERROR_INVALID_ARGUMENT);
-}
-
 // Checks a function as though the host called it, with these arguments for its `auto` parameters.
-static instance *check_as_kernel(checker *self, const function *source, const input_type *arguments) {
+instance *check_as_kernel(checker *self, const function *source, const input_type *arguments) {
     type *types = NEW_ARRAY(self->job, type, source->parameters.count);
     for (int i = 0; i < source->parameters.count; i++) {
         const declaration *parameter = source->parameters.items[i];
@@ -252,37 +230,4 @@ static instance *check_as_kernel(checker *self, const function *source, const in
         }
     }
     return instantiate(self, source, false, types, source->at);
-}
-
-// What the kernel does not reach has its errors reported, but adds nothing to the result.
-static void check_the_rest(checker *self) {
-    checked_kernel *reached = self->result;
-    checked_kernel unreached = {0};
-    self->result = &unreached;
-    const module *user = module_of(self, false);
-    for (int i = 0; i < user->globals.count; i++)
-        check_global(self, user->globals.items[i], false, user->globals.items[i]->at);
-    for (int i = 0; i < user->functions.count; i++) {
-        unreached.constants.count = 0;
-        check_as_kernel(self, user->functions.items[i], NULL);
-    }
-    self->result = reached;
-}
-
-checked_kernel *check(compile_job *job, const check_request *request) {
-    checker self = {.job = job, .request = request, .result = NEW(job, checked_kernel)};
-    if (request->signature)
-        type_constants(&self);
-    self.result->kernel =
-        check_as_kernel(&self, request->kernel, request->signature ? request->signature->inputs : NULL);
-    if (request->kernel->result.is_void) {
-        report_error(job, request->kernel->at, "the kernel %s() is void, and must return a value",
-                     request->kernel->name);
-        report_hint(job, "a kernel says what one output element is: return that element");
-    }
-    if (request->signature)
-        prepare_rounding(&self, request->signature->result_type);
-    else
-        check_the_rest(&self);
-    return self.result;
 }

@@ -106,7 +106,7 @@ static term *check_inferred(checker *self, const declaration *source) {
     return stays ? value : convert(self, value, settled(value->type).element, value->type.width);
 }
 
-step *check_declaration(checker *self, const declaration *source) {
+static step *check_variable(checker *self, const declaration *source) {
     step *declared = new_step(self, STATEMENT_DECLARATION, source->at);
     gpuc_dtype element = source->type.element;
     type of = number_type(element, source->type.width);
@@ -131,6 +131,21 @@ step *check_declaration(checker *self, const declaration *source) {
     }
     declared->variable = declare(self, source->name, source->at, of);
     declared->variable->is_const = source->is_const || of.rank > 0;
+    return declared;
+}
+
+step *check_declaration(checker *self, const declaration *source) {
+    step *declared = check_variable(self, source);
+    declared->variable->is_shared = source->is_shared;
+    if (source->is_out)
+        report_error(self->job, source->at, "only a parameter can be out");
+    if (source->is_shared)
+        note_workgroup_use(self, source->at);
+    if (source->is_shared && (source->initial || source->type.element == GPUC_BOOL)) {
+        report_error(self->job, source->at, source->initial ? "'%s' is shared, so it takes no initial value"
+                                                            : "'%s' is shared, so it cannot be bool", source->name);
+        report_hint(self->job, source->initial ? "it starts at 0; store to it, and then call barrier()" : "use int");
+    }
     return declared;
 }
 
@@ -272,9 +287,6 @@ static void check_return(checker *self, const statement *source, step *exit) {
     if (holder->result.is_void != !source->value)
         report_error(self->job, source->at,
                      source->value ? "%s() is void, so it returns no value" : "%s() must return a value", holder->name);
-    else if (exit->value && exit->value->type.rank > 0 && scope->loop_depth > 0)
-        report_error(self->job, source->at,
-                     "an array cannot be returned from inside a loop; break, and then return it");
     else if (exit->value)
         PUSH(self->job, scope->returns, exit);
     for (enclosing *around = scope->innermost; around; around = around->outer)

@@ -34,7 +34,7 @@ struct variable {
     position at;
     type type;
     int index; // among its function's variables, or among the globals
-    bool is_global, is_const, is_parameter, is_out;
+    bool is_global, is_const, is_parameter, is_out, is_shared;
     gpuc_dtype declared; // what a parameter is converted to on the way in, which may be a type for storage
     bool has_leading_axes;
     LIST(dimension) dimensions;
@@ -45,13 +45,39 @@ struct variable {
     int scope_depth, loop_depth, last_assigning_loop;
 };
 
+// What a thread knows of its place, along each axis of the output.
+typedef enum axis_fact {
+    AXIS_THREAD,
+    AXIS_LOCAL,
+    AXIS_GROUP,
+    AXIS_OUTPUT, // from here on they are sizes
+    AXIS_GROUP_SIZE,
+    AXIS_GROUP_COUNT,
+    AXIS_FACT_COUNT
+} axis_fact;
+
+typedef enum subgroup_fact {
+    SUBGROUP_SIZE,
+    SUBGROUP_LANE,
+    SUBGROUP_INDEX,
+    SUBGROUP_COUNT,
+} subgroup_fact;
+
+typedef enum subgroup_action {
+    SUBGROUP_REDUCES,
+    SUBGROUP_SCANS,
+    SUBGROUP_SCANS_BEFORE,
+    SUBGROUP_SHUFFLES,
+    SUBGROUP_VOTES,
+} subgroup_action;
+
 typedef enum term_kind {
     TERM_UNKNOWN, // never reaches lowering
     TERM_LITERAL,
     TERM_VARIABLE,
     TERM_CONSTANT,  // this.constants, by number
-    TERM_THREAD,    // this.thread[axis], where a negative axis counts from the end
-    TERM_OUTPUT,    // this.output[axis]
+    TERM_AXIS,      // this.thread[axis] or the like, where a negative axis counts from the end
+    TERM_SUBGROUP_FACT,
     TERM_SIZE,      // array, axis
     TERM_INDEX,     // array or vector, index
     TERM_AT,        // array, indexes..., fallback
@@ -68,6 +94,12 @@ typedef enum term_kind {
     TERM_CALL,      // on each component, if the arguments are vectors and the parameters are not
     TERM_REDUCE,    // sum() or mean() over the elements of `variables`
     TERM_ASSERT,    // condition
+    TERM_PRINT,     // numbers..., for the format `message`
+    TERM_RANDOM,
+    TERM_COLOR,     // red, green, blue and alpha, as floats and vectors of them
+    TERM_BARRIER,
+    TERM_ATOMIC,    // element, value; or element, expected, value
+    TERM_SUBGROUP,  // value, and perhaps a lane
 } term_kind;
 
 struct term {
@@ -85,7 +117,10 @@ struct term {
         struct {
             ir_op op;
             bool is_swapped; // a > b is b < a, but a is still evaluated first
+            subgroup_action action;
         };
+        axis_fact axis_fact;
+        subgroup_fact subgroup_fact;
         bool gives_old_value;
         instance *callee;
         struct {
@@ -119,7 +154,7 @@ struct instance {
     int variable_count;
     type result;
     gpuc_dtype stored_result; // as declared
-    term_list shape;
+    term_list shape, workgroup;
     step *body;
     instance *sibling; // of the same function
 };
@@ -140,14 +175,26 @@ typedef struct mapped_result {
 
 typedef LIST(mapped_result) kernel_map;
 
+typedef enum service {
+    SERVICE_ROUND_TO_HALF,
+    SERVICE_ROUND_TO_BFLOAT16,
+    SERVICE_RANDOM,
+    SERVICE_COUNT
+} service;
+
 typedef struct checked_kernel {
     instance *kernel;
     LIST(step *) globals; // those that are used, each after those that it uses
     int global_variable_count;
     constant_list constants;
-    position reads_thread_at; // line 0 if the kernel never does
+    kernel_map map;
+
+    // Where it first does each of these; line 0 if it never does.
+    position reads_thread_at, needs_workgroup_at, paints_at;
     bool draws_random;
-    instance *round_to_half, *round_to_bfloat16;
+
+    // The functions of the prelude that lowering may call.
+    instance *services[SERVICE_COUNT];
 } checked_kernel;
 
 typedef struct check_request {

@@ -49,6 +49,10 @@ term *literal_term(checker *self, literal number, const expression *source) {
     return made;
 }
 
+term *int_term(checker *self, int whole, const expression *source) {
+    return literal_term(self, (literal){{whole}, GPUC_I32, false}, source);
+}
+
 term *with_operands(checker *self, term *parent, term *first, term *second) {
     PUSH(self->job, parent->operands, first);
     if (second)

@@ -106,9 +106,9 @@ static bool holds_exactly(lowerer *self, ir_node *converted, ir_node *number) {
 }
 
 static place bind_number(lowerer *self, const variable *parameter, ir_node *number) {
-    if (parameter->type.rank > 0)
-        job_refuse(self->job, GPUC_ERROR_INVALID_ARGUMENT, parameter->at, "%s: %s is an array, and is given a number",
-                   kernel_name(self), parameter->name);
+    if (parameter->type.rank > 0 || parameter->is_out)
+        job_refuse(self->job, GPUC_ERROR_INVALID_ARGUMENT, parameter->at, "%s: %s is %s, and is given a number",
+                   kernel_name(self), parameter->name, parameter->is_out ? "written to" : "an array");
     ir_node *converted = lower_conversion(self, number, parameter->declared);
     if (dtype_is_integer(parameter->declared) && !holds_exactly(self, converted, number))
         job_refuse(self->job, GPUC_ERROR_INVALID_ARGUMENT, parameter->at, "%s: %s has type %s, which cannot hold %.15g",
@@ -132,6 +132,14 @@ static void require_axes(lowerer *self, const variable *parameter, ir_list sizes
                    width, sizes_text(self, sizes), width);
 }
 
+static void require_own_type(lowerer *self, const variable *parameter, const ir_array *tensor) {
+    gpuc_dtype declared = self->checked->kernel->source->parameters.items[parameter->index]->type.element;
+    if (declared && declared != tensor->dtype)
+        job_refuse(self->job, GPUC_ERROR_INVALID_ARGUMENT, parameter->at,
+                   "%s: %s is written to, so its tensor must have the type %s, and has %s", kernel_name(self),
+                   parameter->name, dtypes[declared].name, dtypes[tensor->dtype].name);
+}
+
 // Binds a parameter for the position `indexes` within `extents`.
 void bind_broadcast(lowerer *self, const variable *parameter, ir_list indexes, ir_list extents) {
     input given = given_for(self, parameter);
@@ -141,11 +149,18 @@ void bind_broadcast(lowerer *self, const variable *parameter, ir_list indexes, i
         return;
     }
     require_axes(self, parameter, given.tensor->sizes);
-    place bound = place_read_as(self, place_in_array(self, given.tensor, parameter->type.width), parameter->declared);
+    place bound = place_in_array(self, given.tensor, parameter->type.width);
+    if (parameter->is_out)
+        require_own_type(self, parameter, given.tensor);
+    else
+        bound = place_read_as(self, bound, parameter->declared);
     bound.indexes = broadcast_indexes(self, parameter, indexes, extents);
+    for (int axis = 0; self->program->is_authored && axis < bound.indexes.count; axis++) // threads may pass the end
+        bound.inside = ir_binary(self->program, IR_AND, bound.inside,
+                                 ir_binary(self->program, IR_INSIDE, bound.indexes.items[axis], bound.sizes.items[axis]));
     bound.is_flat = place_sizes(self, &bound).count > parameter->type.rank;
-    *place_of(self, parameter) =
-        parameter->type.rank > 0 ? bound : place_holding(self, parameter->name, read_place(self, &bound));
+    bool by_name = parameter->type.rank > 0 || parameter->is_out;
+    *place_of(self, parameter) = by_name ? bound : place_holding(self, parameter->name, read_place(self, &bound));
 }
 
 // A name of the expression form that only sum() or mean() reads is bound there.
@@ -153,10 +168,10 @@ void bind_arguments(lowerer *self) {
     const instance *kernel = self->checked->kernel;
     for (int i = 0; i < kernel->parameters.count; i++) {
         const variable *parameter = kernel->parameters.items[i];
-        ir_list extents = self->output;
+        ir_list extents = self->axes[AXIS_OUTPUT];
         extents.count = parameter->has_leading_axes ? self->leading_rank : extents.count;
         if (parameter->sets_output || !kernel->source->is_expression)
-            bind_broadcast(self, parameter, self->thread, extents);
+            bind_broadcast(self, parameter, self->axes[AXIS_THREAD], extents);
     }
     bind_sizes(self);
 }

@@ -81,6 +81,5 @@ ir_node *lower_conversion(lowerer *self, ir_node *number, gpuc_dtype to) {
         return converted;
     if (dtype_is_integer(to))
         return wrap(self->program, converted, to);
-    return call_with_number(self, to == GPUC_F16 ? self->checked->round_to_half : self->checked->round_to_bfloat16,
-                            converted);
+    return call_service(self, to == GPUC_F16 ? SERVICE_ROUND_TO_HALF : SERVICE_ROUND_TO_BFLOAT16, &converted);
 }

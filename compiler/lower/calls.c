@@ -3,9 +3,11 @@
 
 #include <inttypes.h>
 
-frame *new_frame(lowerer *self, const instance *callee) {
+// `call` is NULL for the kernel, and for what lowering calls by itself.
+frame *new_frame(lowerer *self, const instance *callee, const term *call) {
     frame *made = NEW(self->job, frame);
     *made = (frame){.callee = callee, .depth = self->program->current->depth};
+    made->path = call ? (self->frame->path + (uintptr_t)call) * 0x9E3779B97F4A7C15U ^ self->frame->path >> 29 : 0;
     made->variables = NEW_ARRAY(self->job, place, callee->variable_count);
     made->jumping.returned = new_cells(self, GPUC_BOOL, 1);
     if (!callee->result.is_void && callee->result.rank == 0)
@@ -60,9 +62,43 @@ void bind_sizes(lowerer *self) {
 
 // ---- Calls
 
+static int native_number(lowerer *self, const function *source) {
+    ir_program *program = self->program;
+    if (program->target->instructions != INSTRUCTIONS_NONE)
+        job_refuse(self->job, GPUC_ERROR_UNSUPPORTED, program->at,
+                   "%s() is a native GLSL function, which only a Vulkan device can run; open 'vulkan', or write it "
+                   "as a helper",
+                   source->name);
+    for (int i = 0; i < program->natives.count; i++)
+        if (program->natives.items[i].name == source->name)
+            return i;
+    int *widths = NEW_ARRAY(self->job, int, source->parameters.count);
+    for (int i = 0; i < source->parameters.count; i++)
+        widths[i] = source->parameters.items[i]->type.width;
+    PUSH(self->job, program->natives,
+         (ir_native){source->name, source->glsl, source->glsl_at, source->parameters.count, widths,
+                     source->result.width});
+    return program->natives.count - 1;
+}
+
+static void run_native(lowerer *self) {
+    const instance *callee = self->frame->callee;
+    int number = native_number(self, callee->source);
+    ir_list numbers = {0};
+    for (int i = 0; i < callee->parameters.count; i++)
+        numbers = ir_join(self->program, numbers, read_elements(self, *place_of(self, callee->parameters.items[i])));
+    for (int i = 0; i < callee->result.width; i++)
+        self->frame->result.cells[i].held = ir_call_native(self->program, 4 * number + i, callee->result.element, numbers);
+}
+
 // Runs the current frame's body, and gives its result.
 place run_frame(lowerer *self) {
     const instance *callee = self->frame->callee;
+    const lesson *learnt = callee->result.rank > 0 ? lesson_at(self, callee, 0) : NULL;
+    if (learnt && learnt->is_sized)
+        self->frame->result = place_as_learnt(self, callee->source->name, learnt);
+    if (callee->source->glsl)
+        run_native(self);
     lower_step(self, callee->body);
     if (callee->result.rank > 0 && !self->frame->result.cells)
         job_refuse(self->job, GPUC_ERROR_COMPILE, callee->source->at,
@@ -71,20 +107,20 @@ place run_frame(lowerer *self) {
 }
 
 static place pass_argument(lowerer *self, const variable *parameter, place given, int component) {
-    if (parameter->type.rank == 0) {
+    if (parameter->type.rank == 0 && !parameter->is_out) {
         value passed = read_place(self, &given);
         return place_holding(self, parameter->name,
                              passed.width > parameter->type.width ? scalar_value(passed.parts[component]) : passed);
     }
     given.name = parameter->name;
     given.is_flat |= place_sizes(self, &given).count > parameter->type.rank;
-    return place_read_as(self, given, parameter->declared);
+    return parameter->is_out ? given : place_read_as(self, given, parameter->declared);
 }
 
-static place inline_call(lowerer *self, const instance *callee, const place *arguments, int component) {
+static place inline_call(lowerer *self, const instance *callee, const term *call, const place *arguments, int component) {
     frame *caller = self->frame;
     position at = self->program->at;
-    frame *called = new_frame(self, callee);
+    frame *called = new_frame(self, callee, call);
     for (int i = 0; i < callee->parameters.count; i++) {
         const variable *parameter = callee->parameters.items[i];
         called->variables[parameter->index] = pass_argument(self, parameter, arguments[i], component);
@@ -97,9 +133,13 @@ static place inline_call(lowerer *self, const instance *callee, const place *arg
     return result;
 }
 
-ir_node *call_with_number(lowerer *self, const instance *callee, ir_node *argument) {
-    place passed = place_holding(self, "", scalar_value(argument));
-    return inline_call(self, callee, &passed, 0).cells->held;
+ir_node *call_service(lowerer *self, service called, ir_node *const *arguments) {
+    const instance *callee = self->checked->services[called];
+    REQUIRE(self->job, callee);
+    place *passed = NEW_ARRAY(self->job, place, callee->parameters.count);
+    for (int i = 0; i < callee->parameters.count; i++)
+        passed[i] = place_holding(self, "", scalar_value(arguments[i]));
+    return inline_call(self, callee, NULL, passed, 0).cells->held;
 }
 
 place lower_call(lowerer *self, const term *call) {
@@ -109,20 +149,23 @@ place lower_call(lowerer *self, const term *call) {
     enter_term(self, call->at);
     for (int i = 0; i < call->operands.count; i++) {
         const term *given = call->operands.items[i];
-        arguments[i] =
-            given->type.rank > 0 ? lower_place(self, given) : place_holding(self, "", lower_value(self, given));
+        bool by_name = given->type.rank > 0 || callee->parameters.items[i]->is_out;
+        arguments[i] = by_name ? lower_place(self, given) : place_holding(self, "", lower_value(self, given));
         if (given->type.width > callee->parameters.items[i]->type.width)
             repeats = given->type.width;
     }
     move_to(self, call->at);
-    place result = inline_call(self, callee, arguments, 0);
+    place result = inline_call(self, callee, call, arguments, 0);
     value components = {.width = repeats, .parts = {result.cells ? result.cells->held : NULL}};
     for (int i = 1; i < repeats; i++) {
-        place next = inline_call(self, callee, arguments, i);
+        place next = inline_call(self, callee, call, arguments, i);
         components.parts[i] = next.cells ? next.cells->held : NULL;
     }
     self->depth--;
     if (callee->result.is_void)
         return result;
-    return repeats > 1 ? place_holding(self, callee->source->name, components) : spill_if_large(self, result);
+    if (repeats > 1)
+        result = place_holding(self, callee->source->name, components);
+    note_mapped(self, callee, result);
+    return spill_if_large(self, result);
 }

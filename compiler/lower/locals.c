@@ -137,6 +137,8 @@ static place declare_array(lowerer *self, const variable *declared, const term *
     ir_list sizes = ir_new_list(self->program, of.rank + (of.width > 1));
     for (int axis = 0; axis < sizes.count; axis++)
         sizes.items[axis] = ir_int(self->program, axis < of.rank ? array.sizes[axis] : of.width);
+    if (declared->is_shared)
+        return declare_shared(self, declared, sizes);
     ir_array *memory = declared->is_const ? new_table(self, declared, sizes, array.numbers) : NULL;
     if (!memory && array.numbers.count > MOST_CELLS)
         memory = new_scratch(self, declared->name, of.element, sizes, array.numbers);
@@ -154,6 +156,8 @@ void lower_declaration(lowerer *self, const step *declared) {
     place made;
     if (named->dimensions.count > 0)
         made = declare_array(self, named, declared->value);
+    else if (named->is_shared)
+        made = declare_shared(self, named, (ir_list){0});
     else if (named->type.rank > 0)
         made = lower_place(self, declared->value);
     else if (declared->value)

@@ -44,6 +44,13 @@ typedef struct place {
     LIST(gpuc_dtype) conversions; // what an element passes through as it is read
 } place;
 
+// What an earlier round of lowering found out about one spot in the inlined kernel. It starts zeroed.
+typedef struct lesson {
+    bool is_sized;
+    gpuc_shape shape; // of an array that needs its cells before it first gets a value
+    gpuc_dtype element;
+} lesson;
+
 // Bool cells that say which jump is under way. Those that do not apply are NULL.
 typedef struct jumps {
     cell *returned, *broke, *continued, *left_switch;
@@ -52,8 +59,9 @@ typedef struct jumps {
 // One inlined call.
 typedef struct frame {
     const instance *callee;
+    uint64_t path; // tells this inlining from others, and is the same in every round
     place *variables;
-    place result; // has no cells until the first return, if it is an array
+    place result; // has no cells until the first return, if it is an array of a size not yet learnt
     int depth;
     jumps jumping;
 } frame;
@@ -70,8 +78,15 @@ typedef struct lowerer {
     const checked_kernel *checked;
     input *inputs;
 
-    ir_list thread, output; // the indexes and their extents
+    const call_signature *signature;
+    ir_array *destinations[MAX_RESULTS]; // the layouts that the host chose
+    ir_node *random_key[RANDOM_KEY_SLOTS];
+
+    ir_list axes[AXIS_FACT_COUNT];
     ir_node *thread_number; // row-major
+    ir_node *local_number;  // likewise, within the workgroup
+    int workgroup_size, subgroup_size;
+    int64_t shared_bytes;
     ir_node *undecided;     // stands for all of those while the output's shape is being worked out
     int leading_rank;       // how many of the thread's axes [...] follows
     bool checks;
@@ -81,11 +96,22 @@ typedef struct lowerer {
     value assigned; // what the target of the innermost assignment holds
     LIST(change) changes;
     int depth, size;
+
+    // What any call may change, so every loop carries it. Those that the kernel does not need have no cells.
+    place drawn, color, mapped[MAX_RESULTS];
+
+    name_table *lessons;
+    bool has_learnt; // so this round is to be thrown away
 } lowerer;
 
 static inline value scalar_value(ir_node *only) {
     return (value){1, {only}};
 }
+
+// lessons.c
+lesson *lesson_at(lowerer *self, const void *spot, int part);
+place place_as_learnt(lowerer *self, const char *name, const lesson *learnt);
+void learn_sizes(lowerer *self, lesson *learnt, const place *example, position at);
 
 // cells.c
 cell *new_cells(lowerer *self, gpuc_dtype element, int count); // holding 0
@@ -109,6 +135,8 @@ place index_place(lowerer *self, place whole, ir_node *index, bool may_fault);
 value read_place(lowerer *self, const place *element);
 void write_component(lowerer *self, const place *element, int component, ir_node *written);
 void write_place(lowerer *self, const place *element, value written);
+ir_list read_elements(lowerer *self, place array);
+void copy_array(lowerer *self, const place *into, place from, position at);
 
 // locals.c
 place *place_of(lowerer *self, const variable *named);
@@ -119,18 +147,43 @@ place spill_if_large(lowerer *self, place array);
 // terms.c
 void enter_term(lowerer *self, position at);
 void move_to(lowerer *self, position at);
+value operand_value(lowerer *self, const term *source, int which);
+ir_node *operand_number(lowerer *self, const term *source, int which);
 value lower_value(lowerer *self, const term *source);
 place lower_place(lowerer *self, const term *source);
+
+// effects.c
+void lower_assertion(lowerer *self, const term *source);
+void lower_print(lowerer *self, const term *source);
+void print_numbers(lowerer *self, const char *format, ir_list numbers);
+ir_node *draw_random(lowerer *self);
+void lower_color(lowerer *self, const term *source);
+
+// workgroups.c
+ir_node *open_workgroups(lowerer *self, ir_list sizes);
+ir_node *lower_subgroup_fact(lowerer *self, subgroup_fact fact);
+value lower_subgroup(lowerer *self, const term *source);
+ir_node *lower_atomic(lowerer *self, const term *source);
+place declare_shared(lowerer *self, const variable *declared, ir_list sizes);
+
+// uniformity.c
+void require_uniform_barriers(ir_program *program, const ir_node *launch);
+
+// results.c
+void require_result_fits(lowerer *self, ir_list sizes);
+void begin_results(lowerer *self);
+void note_mapped(lowerer *self, const instance *callee, place result);
+void yield_results(lowerer *self, ir_node *launch, place returned);
 
 // steps.c
 void lower_step(lowerer *self, const step *source);
 
 // calls.c
-frame *new_frame(lowerer *self, const instance *callee);
+frame *new_frame(lowerer *self, const instance *callee, const term *call);
 void bind_sizes(lowerer *self);
 place run_frame(lowerer *self);
 place lower_call(lowerer *self, const term *call);
-ir_node *call_with_number(lowerer *self, const instance *callee, ir_node *argument);
+ir_node *call_service(lowerer *self, service called, ir_node *const *arguments);
 
 // arguments.c
 const char *sizes_text(lowerer *self, ir_list sizes);

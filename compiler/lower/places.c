@@ -2,6 +2,8 @@
 // bounds pass drops the guards that it can.
 #include "compiler/lower/lowerer.h"
 
+#include <string.h>
+
 // ---- Making places
 
 int place_cell_count(const place *whole) {
@@ -157,7 +159,8 @@ value read_place(lowerer *self, const place *element) {
 void write_component(lowerer *self, const place *element, int component, ir_node *written) {
     ir_list indexes = component_indexes(self, element, component);
     if (element->array)
-        ir_store(self->program, element->array, element->inside, indexes, written);
+        ir_store(self->program, element->array, element->inside, indexes,
+                 written->type == element->array->dtype ? written : lower_conversion(self, written, element->array->dtype));
     else
         write_cell(self, element, indexes, written);
 }
@@ -165,4 +168,46 @@ void write_component(lowerer *self, const place *element, int component, ir_node
 void write_place(lowerer *self, const place *element, value written) {
     for (int i = 0; i < written.width; i++)
         write_component(self, element, i, written.parts[i]);
+}
+
+// ---- Whole arrays
+
+static void gather_elements(lowerer *self, place part, ir_list *elements) {
+    ir_list sizes = place_sizes(self, &part);
+    if (sizes.count == 0) {
+        value read = read_place(self, &part);
+        for (int i = 0; i < read.width; i++)
+            PUSH(self->job, *elements, read.parts[i]);
+    }
+    for (int i = 0; sizes.count > 0 && i < ir_decide_value(self->program, sizes.items[0]); i++)
+        gather_elements(self, index_place(self, part, ir_int(self->program, i), false), elements);
+}
+
+// Row-major. The array is small.
+ir_list read_elements(lowerer *self, place array) {
+    ir_list elements = {0};
+    gather_elements(self, array, &elements);
+    return elements;
+}
+
+// The two may overlap.
+void copy_array(lowerer *self, const place *into, place from, position at) {
+    lesson given = {0}, room = {0};
+    learn_sizes(self, &given, &from, at);
+    learn_sizes(self, &room, into, at);
+    if (memcmp(given.shape.sizes, room.shape.sizes, sizeof room.shape.sizes) != 0) {
+        if (self->has_learnt)
+            return;
+        job_refuse(self->job, GPUC_ERROR_COMPILE, at, "this array has shape %s, and '%s' is given one of shape %s elsewhere",
+                   shape_text(given.shape).chars, into->name, shape_text(room.shape).chars);
+    }
+    ir_list elements = read_elements(self, from);
+    ir_list sizes = place_sizes(self, into);
+    for (int i = 0; i < elements.count; i++) {
+        place element = *into;
+        ir_list indexes = ir_unflatten(self->program, ir_int(self->program, i), sizes);
+        for (int axis = 0; axis < indexes.count; axis++)
+            element = index_place(self, element, indexes.items[axis], false);
+        write_component(self, &element, 0, elements.items[i]);
+    }
 }

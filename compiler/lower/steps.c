@@ -37,29 +37,23 @@ static void jump(lowerer *self, cell *flag) {
     set_cell(self, flag, ir_bool(self->program, true));
 }
 
+// The first return gives the result its size. A loop around it needed those cells already, so lowering starts again.
 static void return_array(lowerer *self, const term *returned) {
-    ir_program *program = self->program;
     frame *current = self->frame;
     place array = place_read_as(self, lower_place(self, returned), current->callee->stored_result);
-    int64_t count = ir_decide_value(program, place_sizes(self, &array).items[0]);
-    if (count < 1 || count > MAX_RETURNED_ELEMENTS)
-        job_refuse(self->job, GPUC_ERROR_COMPILE, returned->at,
-                   "a returned array has from 1 to the limit of %d elements, and this has %d", MAX_RETURNED_ELEMENTS,
-                   (int)count);
     if (!current->result.cells) {
-        ir_list sizes = ir_list_of(program, ir_int(program, count));
-        current->result = place_in_cells(self, current->callee->source->name, current->callee->result, sizes);
-        for (int i = 0; i < count; i++)
+        lesson *learnt = lesson_at(self, current->callee, 0);
+        learn_sizes(self, learnt, &array, returned->at);
+        learnt->element = current->callee->result.element;
+        current->result = place_as_learnt(self, current->callee->source->name, learnt);
+        for (int i = 0; i < place_cell_count(&current->result); i++)
             current->result.cells[i].depth = current->depth;
+        self->has_learnt |= current->jumping.broke != NULL;
+        learnt->is_sized = current->jumping.broke != NULL;
     }
-    if (count != place_cell_count(&current->result))
-        job_refuse(self->job, GPUC_ERROR_COMPILE, returned->at,
-                   "this returns %d elements, and an earlier return gives %d", (int)count,
-                   place_cell_count(&current->result));
-    for (int i = 0; i < count; i++) {
-        place element = index_place(self, array, ir_int(program, i), false);
-        set_cell(self, &current->result.cells[i], read_place(self, &element).parts[0]);
-    }
+    if (place_cell_count(&current->result) == 0 && !self->has_learnt)
+        job_refuse(self->job, GPUC_ERROR_COMPILE, returned->at, "a returned array needs at least one element");
+    copy_array(self, &current->result, array, returned->at);
 }
 
 static void lower_return(lowerer *self, const term *returned) {
@@ -158,6 +152,10 @@ static cell_list carried_cells(lowerer *self, const step *loop, cell *goes_on) {
         PUSH(self->job, cells, self->frame->jumping.returned);
         add_cells(self, &cells, &self->frame->result);
     }
+    add_cells(self, &cells, &self->drawn);
+    add_cells(self, &cells, &self->color);
+    for (int i = 0; i < self->checked->map.count; i++)
+        add_cells(self, &cells, &self->mapped[i]);
     return cells;
 }
 
@@ -201,6 +199,7 @@ static void lower_loop(lowerer *self, const step *source) {
     cell_list cells = carried_cells(self, source, goes_on);
     move_to(self, source->at);
     ir_node *loop = ir_open_while(self->program, held_in(self, cells));
+    loop->control->is_limited = self->signature->loop_limit > 0;
     set_cells(self, cells, loop->control->carried);
     lower_iteration(self, source, goes_on);
     set_cells(self, cells, ir_close_loop(self->program, loop, held_in(self, cells)));

@@ -24,13 +24,13 @@ void enter_term(lowerer *self, position at) {
                    MAX_INSTRUCTIONS);
 }
 
-static value operand_value(lowerer *self, const term *source, int which) {
+value operand_value(lowerer *self, const term *source, int which) {
     value lowered = lower_value(self, source->operands.items[which]);
     move_to(self, source->at);
     return lowered;
 }
 
-static ir_node *operand_number(lowerer *self, const term *source, int which) {
+ir_node *operand_number(lowerer *self, const term *source, int which) {
     ir_node *number = operand_value(self, source, which).parts[0];
     REQUIRE(self->job, number);
     return number;
@@ -50,12 +50,11 @@ static value pick_axis(lowerer *self, ir_list choices, ir_node *axis, int unused
     return scalar_value(picked);
 }
 
-static value lower_thread_or_output(lowerer *self, const term *source) {
+static value lower_axis_fact(lowerer *self, const term *source) {
     ir_node *axis = operand_number(self, source, 0);
     if (self->undecided)
         return scalar_value(self->undecided);
-    return source->kind == TERM_THREAD ? pick_axis(self, self->thread, axis, 0)
-                                       : pick_axis(self, self->output, axis, 1);
+    return pick_axis(self, self->axes[source->axis_fact], axis, source->axis_fact >= AXIS_OUTPUT);
 }
 
 // a[0].length is the same for every row, so its index is no fault even if there are none.
@@ -166,14 +165,6 @@ static value lower_sequence(lowerer *self, const term *source) {
     return source->operands.count > 1 ? operand_value(self, source, 1) : (value){0};
 }
 
-static value lower_assertion(lowerer *self, const term *source) {
-    ir_program *program = self->program;
-    ir_node *failed = ir_unary(program, IR_NOT, operand_number(self, source, 0));
-    int site = ir_new_site(program, GPUC_ERROR_ASSERTION, program->at, source->message);
-    ir_fault(program, site, failed, self->thread_number, ir_int(program, 0), ir_int(program, 0));
-    return (value){0};
-}
-
 // sum() and mean() are one loop over the broadcast shape of the arguments that they read.
 static value lower_reduction(lowerer *self, const term *source) {
     ir_program *program = self->program;
@@ -216,9 +207,10 @@ static value lower_kind(lowerer *self, const term *source) {
     case TERM_INDEX:
     case TERM_CALL:
         return read_term(self, source);
-    case TERM_THREAD:
-    case TERM_OUTPUT:
-        return lower_thread_or_output(self, source);
+    case TERM_AXIS:
+        return lower_axis_fact(self, source);
+    case TERM_SUBGROUP_FACT:
+        return scalar_value(lower_subgroup_fact(self, source->subgroup_fact));
     case TERM_SIZE:
         return lower_array_size(self, source);
     case TERM_AT:
@@ -244,7 +236,23 @@ static value lower_kind(lowerer *self, const term *source) {
     case TERM_REDUCE:
         return lower_reduction(self, source);
     case TERM_ASSERT:
-        return lower_assertion(self, source);
+        lower_assertion(self, source);
+        return (value){0};
+    case TERM_PRINT:
+        lower_print(self, source);
+        return (value){0};
+    case TERM_RANDOM:
+        return scalar_value(draw_random(self));
+    case TERM_COLOR:
+        lower_color(self, source);
+        return (value){0};
+    case TERM_BARRIER:
+        ir_barrier(self->program);
+        return (value){0};
+    case TERM_ATOMIC:
+        return scalar_value(lower_atomic(self, source));
+    case TERM_SUBGROUP:
+        return lower_subgroup(self, source);
     case TERM_UNKNOWN:
     case TERM_BRACES:
         break;

@@ -51,7 +51,7 @@ typedef struct declaration {
     const char *name;
     position at;
     type_name type;
-    bool is_const, is_static;
+    bool is_const, is_static, is_out, is_shared;
     bool has_leading_axes;      // it begins with [...]
     expression_list dimensions; // NULL for []
     expression *initial;
@@ -96,8 +96,14 @@ typedef struct function {
     bool has_shape, shape_has_leading_axes;
     expression_list shape;
     position shape_at;
+    expression_list workgroup; // empty unless it chooses one
     statement *body;
     bool is_expression; // the whole source was one expression, and its free names are the parameters
+
+    // A native function has no body.
+    const char *glsl; // the source that defines it
+    position glsl_at;
+    const char *obstacle; // what in its header keeps kernels from calling it
 } function;
 
 typedef struct module {

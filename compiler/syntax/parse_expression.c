@@ -75,8 +75,7 @@ static const char *string_contents(parser *self, const token *string) {
         char character = string->start[i];
         if (character == '\\') {
             character = string->start[++i];
-            if (character == 'n' || character == 't')
-                character = ' '; // a message is one line
+            character = (char)(character == 'n' ? '\n' : character == 't' ? '\t' : character);
         }
         *out++ = character;
     }

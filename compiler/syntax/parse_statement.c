@@ -19,12 +19,22 @@ bool starts_declaration(parser *self) {
     return is_type && !names_find(&self->variables, token_text(self, first));
 }
 
+// `out` and `shared` are qualifiers only before a type, and are otherwise names.
+static bool accept_before_type(parser *self, const char *word) {
+    return peek_is(self, TOKEN_NAME) && (self->next[1].kind == TOKEN_NAME || self->next[1].kind == TOKEN_CONST) &&
+           accept_word(self, word);
+}
+
 static void parse_qualifiers(parser *self, declaration *parsed) {
     for (;;) {
         if (accept_token(self, TOKEN_CONST))
             parsed->is_const = true;
         else if (accept_token(self, TOKEN_STATIC))
             parsed->is_static = true;
+        else if (accept_before_type(self, "out"))
+            parsed->is_out = true;
+        else if (accept_before_type(self, "shared"))
+            parsed->is_shared = true;
         else if (!accept_token(self, TOKEN_INLINE) && !accept_word(self, "restrict"))
             return;
     }

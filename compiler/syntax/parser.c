@@ -97,6 +97,17 @@ static void parse_shape(parser *self, function *parsed) {
     expect_token(self, TOKEN_CLOSE_PAREN);
 }
 
+// workgroup = "workgroup" "(" expression { "," expression } ")"
+static void parse_workgroup(parser *self, function *parsed) {
+    if (!accept_word(self, "workgroup") || !expect_token(self, TOKEN_OPEN_PAREN))
+        return;
+    do {
+        expression *size = parse_expression(self, BINDS_ASSIGNMENT);
+        PUSH(self->job, parsed->workgroup, size);
+    } while (!self->is_lost && accept_token(self, TOKEN_COMMA));
+    expect_token(self, TOKEN_CLOSE_PAREN);
+}
+
 static bool defines(const module *self, const char *name) {
     return names_find(&self->functions_by_name, name) || names_find(&self->globals_by_name, name);
 }
@@ -106,6 +117,16 @@ static void define(parser *self, name_table *table, const char *name, position a
         report_error(self->job, at, "'%s' is already defined", name);
     else
         names_set(self->job, table, name, meaning);
+}
+
+void define_function(parser *self, function *parsed) {
+    PUSH(self->job, self->module->functions, parsed);
+    define(self, &self->module->functions_by_name, parsed->name, parsed->at, parsed);
+}
+
+void define_global(parser *self, declaration *parsed) {
+    PUSH(self->job, self->module->globals, parsed);
+    define(self, &self->module->globals_by_name, parsed->name, parsed->at, parsed);
 }
 
 // A prototype says nothing, since functions may be defined in any order.
@@ -119,7 +140,7 @@ static bool skip_prototype(parser *self) {
     return true;
 }
 
-// function = specifiers name parameters [ shape ] block
+// function = specifiers name parameters [ shape ] [ workgroup ] block, or with those two the other way round
 static void parse_function(parser *self, declaration specifiers) {
     if (skip_prototype(self))
         return;
@@ -127,14 +148,16 @@ static void parse_function(parser *self, declaration specifiers) {
     *parsed = (function){.at = self->next->at, .result = specifiers.type, .is_static = specifiers.is_static};
     parsed->name = expect_name(self, "the function's name");
     parse_parameters(self, parsed);
+    parse_workgroup(self, parsed);
     parse_shape(self, parsed);
+    if (parsed->workgroup.count == 0)
+        parse_workgroup(self, parsed);
     if (!peek_is(self, TOKEN_OPEN_BRACE))
         syntax_error(self, "'{'");
     if (self->is_lost)
         return;
     parsed->body = parse_block(self);
-    PUSH(self->job, self->module->functions, parsed);
-    define(self, &self->module->functions_by_name, parsed->name, parsed->at, parsed);
+    define_function(self, parsed);
 }
 
 // definition = function | specifiers declarators ";"
@@ -147,11 +170,10 @@ static void parse_definition(parser *self) {
         parse_function(self, specifiers);
         return;
     }
-    declaration_list *globals = &self->module->globals;
-    int first = globals->count;
-    parse_declarators(self, specifiers, globals);
-    for (int i = first; i < globals->count; i++)
-        define(self, &self->module->globals_by_name, globals->items[i]->name, globals->items[i]->at, globals->items[i]);
+    declaration_list globals = {0};
+    parse_declarators(self, specifiers, &globals);
+    for (int i = 0; i < globals.count; i++)
+        define_global(self, globals.items[i]);
 }
 
 // The expression form becomes a function that returns it. Its parameters are found once names have meanings.
@@ -181,7 +203,7 @@ static bool holds_definitions(parser *self) {
 
 // source = expression | { definition }
 module *parse(compile_job *job, const char *source, int first_line) {
-    parser self = {.job = job, .module = NEW(job, module), .next = lex(job, source, first_line)};
+    parser self = {.job = job, .module = NEW(job, module), .next = lex(job, source, first_line, LEX_C)};
     if (!peek_is(&self, TOKEN_END) && !holds_definitions(&self)) {
         parse_expression_form(&self);
         return self.module;

@@ -23,6 +23,8 @@ char *token_text(parser *self, const token *which);
 void syntax_error(parser *self, const char *expected);
 void reject_here(parser *self, const char *message, const char *hint);
 void enter_nesting(parser *self);
+void define_function(parser *self, function *parsed);
+void define_global(parser *self, declaration *parsed);
 
 // parse_type.c
 bool accept_type_name(parser *self, type_name *type);

@@ -20,6 +20,7 @@ typedef enum precedence {
     BINDS_SHIFT,
     BINDS_SUM,
     BINDS_PRODUCT,
+    BINDS_POWER,
     BINDS_PREFIX,
 } precedence;
 
@@ -77,6 +78,11 @@ typedef enum precedence {
     TOKEN(STAR,         "*",        PRODUCT,       END)         \
     TOKEN(SLASH,        "/",        PRODUCT,       END)         \
     TOKEN(PERCENT,      "%",        PRODUCT,       END)         \
+    TOKEN(POWER,        "**",       POWER,         END)         \
+    TOKEN(POWER_ASSIGN, "**=",      ASSIGNMENT,    POWER)       \
+    TOKEN(ZERO_FILL,    ">>>",      SHIFT,         END)         \
+    TOKEN(FILL_ASSIGN,  ">>>=",     ASSIGNMENT,    ZERO_FILL)   \
+    TOKEN(FAT_ARROW,    "=>",       NOTHING,       END)         \
     TOKEN(BREAK,        "break",    NOTHING,       END)         \
     TOKEN(CASE,         "case",     NOTHING,       END)         \
     TOKEN(CONST,        "const",    NOTHING,       END)         \
@@ -87,17 +93,18 @@ typedef enum precedence {
     TOKEN(FALSE,        "false",    NOTHING,       END)         \
     TOKEN(FOR,          "for",      NOTHING,       END)         \
     TOKEN(FUNCTION,     "function", NOTHING,       END)         \
-    TOKEN(GOTO,         "goto",     NOTHING,       END)         \
     TOKEN(IF,           "if",       NOTHING,       END)         \
-    TOKEN(INLINE,       "inline",   NOTHING,       END)         \
     TOKEN(RETURN,       "return",   NOTHING,       END)         \
-    TOKEN(STATIC,       "static",   NOTHING,       END)         \
-    TOKEN(STRUCT,       "struct",   NOTHING,       END)         \
     TOKEN(SWITCH,       "switch",   NOTHING,       END)         \
     TOKEN(THIS,         "this",     NOTHING,       END)         \
     TOKEN(TRUE,         "true",     NOTHING,       END)         \
-    TOKEN(TYPEDEF,      "typedef",  NOTHING,       END)         \
-    TOKEN(WHILE,        "while",    NOTHING,       END)
+    TOKEN(WHILE,        "while",    NOTHING,       END)         \
+    /* These are names in the GPU.js form. */                   \
+    TOKEN(GOTO,         "goto",     NOTHING,       END)         \
+    TOKEN(INLINE,       "inline",   NOTHING,       END)         \
+    TOKEN(STATIC,       "static",   NOTHING,       END)         \
+    TOKEN(STRUCT,       "struct",   NOTHING,       END)         \
+    TOKEN(TYPEDEF,      "typedef",  NOTHING,       END)
 
 typedef enum token_kind {
 #define TOKEN(id, spelling, infix, applies) TOKEN_##id,
@@ -129,7 +136,13 @@ typedef struct token {
     literal number;
 } token;
 
+typedef enum lexing {
+    LEX_C,
+    LEX_SCRIPT, // the GPU.js form
+    LEX_LOOSELY, // the same, with nothing reported: to tell the forms apart, and to skim GLSL
+} lexing;
+
 // The source's tokens, ending in TOKEN_END. What is not a token is reported and left out.
-const token *lex(compile_job *job, const char *source, int first_line);
+const token *lex(compile_job *job, const char *source, int first_line, lexing how);
 
 #endif
