@@ -142,7 +142,8 @@ static int mapped_width(const function *callee, term_list arguments) {
     int width = 1;
     for (int i = 0; i < arguments.count; i++) {
         const declaration *parameter = callee->parameters.items[i];
-        if (parameter->dimensions.count > 0 || parameter->type.width > 1 || !parameter->type.element || parameter->is_out)
+        if (parameter->dimensions.count > 0 || parameter->type.width > 1 || !parameter->type.element ||
+            parameter->is_out)
             return 1;
         width = arguments.items[i]->type.width > width ? arguments.items[i]->type.width : width;
     }

@@ -58,7 +58,8 @@ static const char *check_conversion(checker *self, term *print, int *used, const
     char conversion = (char)(*letter == 'i' ? 'd' : *letter);
     if (!conversion || !strchr(PRINT_INTEGER_CONVERSIONS PRINT_FLOAT_CONVERSIONS, conversion)) {
         report_error(self->job, print->source->operands.items[0]->at, "printf() does not know '%.8s'", next);
-        report_hint(self->job, "it has d, i, u, x, o, c, f, e and g, with flags, and widths of up to %d", PRINT_MAX_WIDTH);
+        report_hint(self->job, "it has d, i, u, x, o, c, f, e and g, with flags, and widths of up to %d",
+                    PRINT_MAX_WIDTH);
         return NULL;
     }
     bool is_wide = false;
@@ -66,7 +67,8 @@ static const char *check_conversion(checker *self, term *print, int *used, const
         term **argument = &print->operands.items[*used];
         *argument = fit_to_conversion(self, *argument, conversion);
         is_wide = dtypes[(*argument)->type.element].size == 8;
-        if (conversion == 'd' && dtype_is_integer((*argument)->type.element) && !dtype_is_signed((*argument)->type.element))
+        if (conversion == 'd' && dtype_is_integer((*argument)->type.element) &&
+            !dtype_is_signed((*argument)->type.element))
             conversion = 'u';
     }
     ++*used;

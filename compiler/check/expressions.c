@@ -243,7 +243,8 @@ static term *check_kind(checker *self, const expression *source) {
     case EXPRESSION_LITERAL:
         return literal_term(self, source->number, source);
     case EXPRESSION_STRING:
-        report_error(self->job, source->at, "a string can only be the message of an assert() or the format of a printf()");
+        report_error(self->job, source->at,
+                     "a string can only be the message of an assert() or the format of a printf()");
         break;
     case EXPRESSION_THIS:
         report_error(self->job, source->at, "'this' is used only in this.thread, this.output and this.constants");

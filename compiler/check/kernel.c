@@ -70,7 +70,8 @@ static void check_outputs(checker *self, const function *kernel) {
     const declaration *out = first_out_parameter(kernel);
     position paints_at = self->result->paints_at;
     if (out && !kernel->result.is_void) {
-        report_error(job, out->at, "'%s' is an out parameter, so the kernel %s() must be void", out->name, kernel->name);
+        report_error(job, out->at, "'%s' is an out parameter, so the kernel %s() must be void", out->name,
+                     kernel->name);
     } else if (paints_at.line && (out || !kernel->result.is_void)) {
         report_error(job, paints_at, "a kernel that calls this.color() is void, and has no out parameter");
     } else if (kernel->result.is_void && !out && !paints_at.line) {
@@ -83,7 +84,8 @@ static void check_outputs(checker *self, const function *kernel) {
 
 static void check_workgroup(checker *self, const function *kernel) {
     if (kernel->workgroup.count > 0 && !first_out_parameter(kernel)) {
-        report_error(self->job, kernel->workgroup.items[0]->at, "only a void kernel with out parameters has a workgroup");
+        report_error(self->job, kernel->workgroup.items[0]->at,
+                     "only a void kernel with out parameters has a workgroup");
         report_hint(self->job, "the compiler chooses the workgroups of a kernel that returns its result");
     } else if (kernel->workgroup.count == 0 && self->result->needs_workgroup_at.line) {
         report_error(self->job, self->result->needs_workgroup_at, "this needs a workgroup, and %s() has chosen none",

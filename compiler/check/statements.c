@@ -142,8 +142,10 @@ step *check_declaration(checker *self, const declaration *source) {
     if (source->is_shared)
         note_workgroup_use(self, source->at);
     if (source->is_shared && (source->initial || source->type.element == GPUC_BOOL)) {
-        report_error(self->job, source->at, source->initial ? "'%s' is shared, so it takes no initial value"
-                                                            : "'%s' is shared, so it cannot be bool", source->name);
+        report_error(self->job, source->at,
+                     source->initial ? "'%s' is shared, so it takes no initial value"
+                                     : "'%s' is shared, so it cannot be bool",
+                     source->name);
         report_hint(self->job, source->initial ? "it starts at 0; store to it, and then call barrier()" : "use int");
     }
     return declared;

@@ -75,8 +75,8 @@ typedef enum term_kind {
     TERM_UNKNOWN, // never reaches lowering
     TERM_LITERAL,
     TERM_VARIABLE,
-    TERM_CONSTANT,  // this.constants, by number
-    TERM_AXIS,      // this.thread[axis] or the like, where a negative axis counts from the end
+    TERM_CONSTANT, // this.constants, by number
+    TERM_AXIS,     // this.thread[axis] or the like, where a negative axis counts from the end
     TERM_SUBGROUP_FACT,
     TERM_SIZE,      // array, axis
     TERM_INDEX,     // array or vector, index
@@ -96,10 +96,10 @@ typedef enum term_kind {
     TERM_ASSERT,    // condition
     TERM_PRINT,     // numbers..., for the format `message`
     TERM_RANDOM,
-    TERM_COLOR,     // red, green, blue and alpha, as floats and vectors of them
+    TERM_COLOR, // red, green, blue and alpha, as floats and vectors of them
     TERM_BARRIER,
-    TERM_ATOMIC,    // element, value; or element, expected, value
-    TERM_SUBGROUP,  // value, and perhaps a lane
+    TERM_ATOMIC,   // element, value; or element, expected, value
+    TERM_SUBGROUP, // value, and perhaps a lane
 } term_kind;
 
 struct term {

@@ -156,8 +156,9 @@ void bind_broadcast(lowerer *self, const variable *parameter, ir_list indexes, i
         bound = place_read_as(self, bound, parameter->declared);
     bound.indexes = broadcast_indexes(self, parameter, indexes, extents);
     for (int axis = 0; self->program->is_authored && axis < bound.indexes.count; axis++) // threads may pass the end
-        bound.inside = ir_binary(self->program, IR_AND, bound.inside,
-                                 ir_binary(self->program, IR_INSIDE, bound.indexes.items[axis], bound.sizes.items[axis]));
+        bound.inside =
+            ir_binary(self->program, IR_AND, bound.inside,
+                      ir_binary(self->program, IR_INSIDE, bound.indexes.items[axis], bound.sizes.items[axis]));
     bound.is_flat = place_sizes(self, &bound).count > parameter->type.rank;
     bool by_name = parameter->type.rank > 0 || parameter->is_out;
     *place_of(self, parameter) = by_name ? bound : place_holding(self, parameter->name, read_place(self, &bound));

@@ -88,7 +88,8 @@ static void run_native(lowerer *self) {
     for (int i = 0; i < callee->parameters.count; i++)
         numbers = ir_join(self->program, numbers, read_elements(self, *place_of(self, callee->parameters.items[i])));
     for (int i = 0; i < callee->result.width; i++)
-        self->frame->result.cells[i].held = ir_call_native(self->program, 4 * number + i, callee->result.element, numbers);
+        self->frame->result.cells[i].held =
+            ir_call_native(self->program, 4 * number + i, callee->result.element, numbers);
 }
 
 // Runs the current frame's body, and gives its result.
@@ -117,7 +118,8 @@ static place pass_argument(lowerer *self, const variable *parameter, place given
     return parameter->is_out ? given : place_read_as(self, given, parameter->declared);
 }
 
-static place inline_call(lowerer *self, const instance *callee, const term *call, const place *arguments, int component) {
+static place inline_call(lowerer *self, const instance *callee, const term *call, const place *arguments,
+                         int component) {
     frame *caller = self->frame;
     position at = self->program->at;
     frame *called = new_frame(self, callee, call);

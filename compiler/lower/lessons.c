@@ -28,9 +28,8 @@ void learn_sizes(lowerer *self, lesson *learnt, const place *example, position a
     if (example->width > 1)
         sizes = ir_join(self->program, sizes, ir_list_of(self->program, ir_int(self->program, example->width)));
     if (ir_exceeds(self->program, ir_product(self->program, sizes), MAX_RETURNED_ELEMENTS))
-        job_refuse(self->job, GPUC_ERROR_COMPILE, at,
-                   "this copies an array of shape %s, and the limit is %d elements", sizes_text(self, sizes),
-                   MAX_RETURNED_ELEMENTS);
+        job_refuse(self->job, GPUC_ERROR_COMPILE, at, "this copies an array of shape %s, and the limit is %d elements",
+                   sizes_text(self, sizes), MAX_RETURNED_ELEMENTS);
     learnt->is_sized = true;
     learnt->shape.rank = sizes.count;
     for (int axis = 0; axis < sizes.count; axis++)

@@ -81,9 +81,9 @@ static ir_node *checked_extent(lowerer *self, const term *size) {
     ir_program *program = self->program;
     ir_node *extent = lower_size(self, size);
     if (!ir_decide(program, ir_with(program, IR_INSIDE, extent, (int64_t)MAX_ELEMENTS + 1)))
-        job_refuse(self->job, GPUC_ERROR_INVALID_SHAPE, size->at,
-                   "%s: the size '%s' is %lld, and must be from 0 to %d", program->name,
-                   source_excerpt(self->job, size->source), (long long)extent->value.integer, MAX_ELEMENTS);
+        job_refuse(self->job, GPUC_ERROR_INVALID_SHAPE, size->at, "%s: the size '%s' is %lld, and must be from 0 to %d",
+                   program->name, source_excerpt(self->job, size->source), (long long)extent->value.integer,
+                   MAX_ELEMENTS);
     return ir_convert(program, GPUC_I32, extent);
 }
 

@@ -87,8 +87,8 @@ typedef struct lowerer {
     ir_node *local_number;  // likewise, within the workgroup
     int workgroup_size, subgroup_size;
     int64_t shared_bytes;
-    ir_node *undecided;     // stands for all of those while the output's shape is being worked out
-    int leading_rank;       // how many of the thread's axes [...] follows
+    ir_node *undecided; // stands for all of those while the output's shape is being worked out
+    int leading_rank;   // how many of the thread's axes [...] follows
     bool checks;
 
     frame *frame;

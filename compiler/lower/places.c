@@ -160,7 +160,8 @@ void write_component(lowerer *self, const place *element, int component, ir_node
     ir_list indexes = component_indexes(self, element, component);
     if (element->array)
         ir_store(self->program, element->array, element->inside, indexes,
-                 written->type == element->array->dtype ? written : lower_conversion(self, written, element->array->dtype));
+                 written->type == element->array->dtype ? written
+                                                        : lower_conversion(self, written, element->array->dtype));
     else
         write_cell(self, element, indexes, written);
 }
@@ -198,7 +199,8 @@ void copy_array(lowerer *self, const place *into, place from, position at) {
     if (memcmp(given.shape.sizes, room.shape.sizes, sizeof room.shape.sizes) != 0) {
         if (self->has_learnt)
             return;
-        job_refuse(self->job, GPUC_ERROR_COMPILE, at, "this array has shape %s, and '%s' is given one of shape %s elsewhere",
+        job_refuse(self->job, GPUC_ERROR_COMPILE, at,
+                   "this array has shape %s, and '%s' is given one of shape %s elsewhere",
                    shape_text(given.shape).chars, into->name, shape_text(room.shape).chars);
     }
     ir_list elements = read_elements(self, from);

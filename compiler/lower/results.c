@@ -66,7 +66,9 @@ static void require_destination_fits(lowerer *self, const ir_array *destination,
 static ir_array *add_result(lowerer *self, ir_node *launch, const char *name, gpuc_dtype dtype, place held) {
     ir_program *program = self->program;
     const ir_array *destination = self->destinations[program->results.count];
-    gpuc_dtype asked = destination ? destination->dtype : program->results.count == 0 ? self->signature->result_type : 0;
+    gpuc_dtype asked = destination                   ? destination->dtype
+                       : program->results.count == 0 ? self->signature->result_type
+                                                     : 0;
     ir_list sizes = ir_join(program, self->axes[AXIS_OUTPUT], held.sizes);
     require_result_fits(self, sizes);
     ir_array *result = ir_new_array(program, ARRAY_RESULT, name, asked ? asked : dtype, sizes);

@@ -38,7 +38,8 @@ static void spread_through_control(spreading *self, const ir_node *node) {
     if (control->indexes.count > 0)
         mark_if(self, ir_counter(node), ir_is_parallel(node, TAG_WORKGROUP) || divides(self, node));
     for (int i = 0; i < control->carried.count; i++)
-        mark_if(self, control->carried.items[i], differs(self, ir_initial(node, i)) || differs(self, ir_yield(node, i)));
+        mark_if(self, control->carried.items[i],
+                differs(self, ir_initial(node, i)) || differs(self, ir_yield(node, i)));
     for (int i = 0; i < control->results.count; i++) {
         const ir_node *other = (control->otherwise ? control->otherwise->yields : control->carried).items[i];
         mark_if(self, control->results.items[i],
@@ -62,7 +63,8 @@ static void require_reached_by_all(ir_program *program, const spreading *self, c
     report_error(program->job, node->at,
                  "every thread of the workgroup must reach this, and it is under a %s that can differ between them",
                  around->op == IR_IF ? "condition" : "loop's condition");
-    report_hint(program->job, "move it out of the branch or loop, and let no thread return, break or continue before it");
+    report_hint(program->job,
+                "move it out of the branch or loop, and let no thread return, break or continue before it");
 }
 
 void require_uniform_barriers(ir_program *program, const ir_node *launch) {

@@ -51,7 +51,8 @@ ir_node *open_workgroups(lowerer *self, ir_list sizes) {
 
     ir_node *launch = ir_open_parallel(program, TAG_THREADS, axes[AXIS_GROUP_COUNT]);
     axes[AXIS_GROUP] = ir_indexes(program, launch);
-    ir_node *workgroup = ir_open_parallel(program, TAG_WORKGROUP, ir_list_of(program, ir_int(program, self->workgroup_size)));
+    ir_node *workgroup =
+        ir_open_parallel(program, TAG_WORKGROUP, ir_list_of(program, ir_int(program, self->workgroup_size)));
     self->local_number = ir_indexes(program, workgroup).items[0];
     axes[AXIS_LOCAL] = ir_unflatten(program, self->local_number, axes[AXIS_GROUP_SIZE]);
     for (int axis = 0; axis < rank; axis++) {

@@ -138,7 +138,7 @@ typedef struct token {
 
 typedef enum lexing {
     LEX_C,
-    LEX_SCRIPT, // the GPU.js form
+    LEX_SCRIPT,  // the GPU.js form
     LEX_LOOSELY, // the same, with nothing reported: to tell the forms apart, and to skim GLSL
 } lexing;
 
