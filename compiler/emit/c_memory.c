@@ -2,6 +2,11 @@
 #include "compiler/analysis/range.h"
 #include "compiler/emit/c_writer.h"
 
+enum {
+    MOST_CHANNELS = 4,
+    FURTHEST = 512, // nodes to look ahead for the accesses of neighbouring elements
+};
+
 typedef enum access_kind {
     ONE_ELEMENT,
     ADJACENT,
@@ -93,13 +98,23 @@ static bool takes_mask(const access *of) {
     return of->is_masked || of->kind == SCATTERED;
 }
 
+// How far apart the lanes' elements are, if they are one of a few interleaved channels; otherwise 0.
+static int channel_count(c_writer *self, const access *of) {
+    gpuc_dtype stored = of->node->array->dtype;
+    const ir_node *stride = of->kind == STRIDED ? variance_of(self->variances, of->offset).stride : NULL;
+    if (!stride || stride->op != IR_CONSTANT || stored == GPUC_BOOL || dtypes[stored].size == 8)
+        return 0;
+    return stride->value.integer >= 2 && stride->value.integer <= MOST_CHANNELS ? (int)stride->value.integer : 0;
+}
+
+static const char *first_of_channels(c_writer *self, const access *of, int part) {
+    return job_format(self->job, "%s + %d", first_address(self, of), part * self->width * channel_count(self, of));
+}
+
 // ---- Loads
 
 // The loads of the next three elements in each lane, if they are among the nodes that follow.
 static bool find_columns(c_writer *self, const access *first, const ir_node *columns[4]) {
-    enum {
-        FURTHEST = 512
-    };
     ir_program *program = self->program;
     const ir_node *load = first->node;
     if (first->kind != STRIDED || load->op != IR_LOAD || !c_is_true(first->guard) ||
@@ -137,14 +152,23 @@ static const char *if_guard_holds(c_writer *self, const access *of, const char *
                                 : job_format(self->job, "%s ? %s : %s", c_scalar(self, of->guard), loaded, zero);
 }
 
+static const char *loaded_without_mask(c_writer *self, const access *of, int part) {
+    int channels = channel_count(self, of);
+    if (channels == MOST_CHANNELS && of->node->array->dtype == GPUC_U8)
+        return job_format(self->job, "load_fourth_bytes(%s)", first_of_channels(self, of, part));
+    if (channels > 0)
+        return job_format(self->job, "load_channel(%s, %s, %d)", of->stored, first_of_channels(self, of, part),
+                          channels);
+    return job_format(self->job, "%s_v%s(%s)", of->kind == ADJACENT ? "load" : "strided_load", of->stored,
+                      place_of_part(self, of, part));
+}
+
 static const char *loaded_part(c_writer *self, const access *of, int part) {
-    const char *place = place_of_part(self, of, part);
     if (takes_mask(of))
         return job_format(self->job, "%s_v%s(%s, %s)", of->kind == ADJACENT ? "masked_load" : "gather", of->stored,
-                          place, c_active(self, of->guard, part));
-    const char *loaded =
-        job_format(self->job, "%s_v%s(%s)", of->kind == ADJACENT ? "load" : "strided_load", of->stored, place);
-    return if_guard_holds(self, of, loaded, job_format(self->job, "splat_v%s(0)", c_type(of->node->type)));
+                          place_of_part(self, of, part), c_active(self, of->guard, part));
+    return if_guard_holds(self, of, loaded_without_mask(self, of, part),
+                          job_format(self->job, "splat_v%s(0)", c_type(of->node->type)));
 }
 
 // Another thread may be changing the element, and an index must be the same where it is tested and where it is used.
@@ -188,8 +212,56 @@ void c_write_prefetch(c_writer *self, const ir_node *prefetch) {
 
 // ---- Stores
 
+// Finds the stores of the other channels, in order among the nodes that follow, and puts all off until the last.
+// Nothing that could tell may come between them.
+static bool put_off_channels(c_writer *self, const access *first) {
+    ir_program *program = self->program;
+    const ir_node *store = first->node;
+    int channels = channel_count(self, first);
+    if (channels == 0 || !c_is_true(first->guard))
+        return false;
+    offset_form start = split_offset(program, first->offset);
+    ir_list stores = ir_list_of(program, (ir_node *)store);
+    int distance = 0;
+    for (ir_node *next = store->next; next && !next->control && stores.count < channels && distance++ < FURTHEST;
+         next = next->next) {
+        bool is_free = next->op == IR_STORE && next->array == store->array && !self->is_written[next->id] &&
+                       c_is_true(ir_operand(next, 0));
+        offset_form form = is_free ? split_offset(program, ir_operand(next, 1)) : (offset_form){0};
+        if (form.base == start.base && form.offset == ir_with(program, IR_ADD, start.offset, stores.count))
+            PUSH(self->job, stores, next);
+        else if (next->array && ir_array_changes(store->array) && ir_array_changes(next->array))
+            break;
+    }
+    if (stores.count < channels)
+        return false;
+    for (int i = 0; i < channels; i++)
+        self->is_written[stores.items[i]->id] = true;
+    self->put_off[stores.items[channels - 1]->id] = stores.items;
+    return true;
+}
+
+static void write_channels(c_writer *self, ir_node *const *stores) {
+    access first = classify(self, stores[0]);
+    int channels = channel_count(self, &first);
+    EACH_PART (part, self) {
+        const char *values = "";
+        for (int i = 0; i < MOST_CHANNELS; i++)
+            values = job_format(self->job, "%s, %s", values, c_vector(self, ir_operand(stores[i % channels], 2), part));
+        if (channels == MOST_CHANNELS && stores[0]->array->dtype == GPUC_U8)
+            c_line(self, "store_four_bytes(%s%s);", first_of_channels(self, &first, part), values);
+        else
+            c_line(self, "store_channels(%s, %s, %d%s);", first.stored, first_of_channels(self, &first, part), channels,
+                   values);
+    }
+}
+
 void c_write_store(c_writer *self, const ir_node *store) {
     access of = classify(self, store);
+    if (self->put_off[store->id])
+        write_channels(self, self->put_off[store->id]);
+    if (self->is_written[store->id] || put_off_channels(self, &of))
+        return;
     const ir_node *element = ir_operand(store, 2);
     bool is_tested = !c_is_true(of.guard) && (of.kind == ONE_ELEMENT || !takes_mask(&of));
     const char *test = is_tested ? job_format(self->job, "if (%s) ", c_any_active(self, of.guard)) : "";

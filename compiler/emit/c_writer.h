@@ -24,7 +24,8 @@ typedef struct c_writer {
     compile_job *job;
     emitted_launch *launch;
     const variance *variances;
-    bool *is_written; // by id, for loads that were written with an earlier one
+    bool *is_written;   // by id, for accesses that are written with another
+    ir_node ***put_off; // by the id of a store, those that are written in its place
     LIST(c_tally) tallies;
     bool is_exported; // the code cannot count on the C compiler's options
     int width, parts;

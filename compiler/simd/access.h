@@ -123,6 +123,51 @@ INLINE void read_columns(const f32 *p, long stride, vf32 *a, vf32 *b, vf32 *c, v
 #define load_columns_vi32(...) LOAD_COLUMNS(vi32, __VA_ARGS__)
 #define load_columns_vu32(...) LOAD_COLUMNS(vu32, __VA_ARGS__)
 
+// ---- Channels: elements that are 2, 3 or 4 apart, as in an image. `apart` is a literal, and T has 32-bit lanes.
+
+// The lanes' span is loaded as whole vectors, of which the last is moved back so as to end with it.
+#define SPAN(S, p, apart, k) load_v##S((p) + ((k) < (apart)-1 ? (k)*WIDTH : (WIDTH - 1) * ((apart)-1)))
+#define IN_SPANS(lane, apart) (lane * (apart) + (lane * (apart) < ((apart)-1) * WIDTH ? 0 : (apart)-1))
+#define IN_PAIR(lane, apart) (IN_SPANS(lane, apart) % (2 * WIDTH))
+#define WHICH_PAIR(lane, apart) (lane + IN_SPANS(lane, apart) / (2 * WIDTH) * WIDTH)
+#define load_channel(S, p, apart)                                                \
+    SHUFFLE(SHUFFLE(SPAN(S, p, apart, 0), SPAN(S, p, apart, 1), IN_PAIR, apart), \
+            SHUFFLE(SPAN(S, p, apart, 2), SPAN(S, p, apart, 3), IN_PAIR, apart), WHICH_PAIR, apart)
+
+// Every fourth byte is cut from the aligned word that holds it.
+INLINE vi32 load_fourth_bytes(const u8 *p) {
+    int skipped = (unsigned long)p & 3;
+    return (vi32)(*(const unaligned_u32 *)(p - skipped) >> 8 * skipped & 0xFF);
+}
+
+// `where` is 4 * apart + k - 8, for the k-th vector of memory.
+#define CHANNEL_OF(lane, where) (((where) % 4 * WIDTH + lane) % ((where) / 4 + 2))
+#define FROM_PAIR(lane, where) \
+    (((where) % 4 * WIDTH + lane) / ((where) / 4 + 2) % WIDTH + CHANNEL_OF(lane, where) % 2 * WIDTH)
+#define FROM_WHICH(lane, where) (lane + CHANNEL_OF(lane, where) / 2 * WIDTH)
+#define WEAVE(S, p, apart, k, a, b, c, d)                                                                            \
+    if ((k) < (apart))                                                                                               \
+    store_v##S((p) + (k)*WIDTH,                                                                                      \
+               SHUFFLE(SHUFFLE(a, b, FROM_PAIR, 4 * (apart) + (k)-8), SHUFFLE(c, d, FROM_PAIR, 4 * (apart) + (k)-8), \
+                       FROM_WHICH, 4 * (apart) + (k)-8))
+
+// Lane i of a, b, c and d goes to p[i * apart + 0], 1, 2 and 3, as far as there are channels.
+#define store_channels(S, p, apart, a, b, c, d) \
+    do {                                        \
+        WEAVE(S, p, apart, 0, a, b, c, d);      \
+        WEAVE(S, p, apart, 1, a, b, c, d);      \
+        WEAVE(S, p, apart, 2, a, b, c, d);      \
+        WEAVE(S, p, apart, 3, a, b, c, d);      \
+    } while (0)
+
+typedef vu32 __attribute__((aligned(1), may_alias)) vector_of_pixels;
+
+INLINE void store_four_bytes(u8 *p, vi32 a, vi32 b, vi32 c, vi32 d) {
+    *(vector_of_pixels *)p = (vu32)a | (vu32)b << 8 | (vu32)c << 16 | (vu32)d << 24;
+}
+
+// ---- Races
+
 // The compiler may not load the variable's value again in place of keeping it.
 #define settle(variable) __asm__("" : "+m"(variable))
 
