@@ -1,8 +1,11 @@
-# make         the library and the command, in build/
-# make demo    three kernels checked against plain C; installs missing Debian or Ubuntu packages first
-# make test    the test suite; installs the same packages first
-# make bench   the benchmarks behind docs/performance.md; bench-cpu and bench-vulkan run one each
-# make lint    clang-format, clang-tidy, ruff and mypy
+# make              the library and the command, in build/
+# make demo         the examples, checked against plain C; installs missing Debian or Ubuntu packages first
+# make test         the test suite; installs the same packages first
+# make test-matrix  the Vulkan suites on other drivers, and with a discrete GPU's paths forced
+# make test-spills  compiles the benchmark's kernels for an AMD GPU, and fails if one spills registers
+# make bench        the benchmarks behind docs/performance.md; bench-cpu, bench-vulkan and bench-peers run one each
+# make gpu-report   a folder that tests and times gpuc on another machine's GPU
+# make lint         clang-format, clang-tidy, ruff and mypy
 
 BUILD ?= build
 CFLAGS ?= -O2 -g

@@ -2,7 +2,7 @@
 # Usage: packages.sh GROUP...
 # Makes sure that what the groups need is there. On Debian and Ubuntu it installs the missing packages, saying so.
 # Elsewhere it names what is missing. The groups are `build`, for the library, the demo and the tests; `lint`;
-# and `bench`.
+# `bench`; and `report`, for `make gpu-report`.
 set -eu
 
 # Each row: group, Debian's package, how to find its contents on another system, and what to look for.
@@ -27,6 +27,8 @@ lint   clang-format             program  clang-format
 lint   clang-tidy               program  clang-tidy
 lint   python3-venv             program  python3
 bench  python3-venv             program  python3
+report libegl1                  library  libEGL.so.1
+report libxext6                 library  libXext.so.6
 TABLE
 }
 
@@ -49,6 +51,7 @@ name_what_is_missing() {
         case $kind in
         program) command -v "$subject" >/dev/null || echo "  the program $subject (Debian: $package)" ;;
         header) has_header "$subject" || echo "  the header $subject (Debian: $package)" ;;
+        library) PATH=$PATH:/sbin ldconfig -p | grep -qF "$subject" || echo "  the library $subject (Debian: $package)" ;;
         vulkan) has_vulkan_file "$subject" || echo "  Vulkan's $subject (Debian: $package)" ;;
         esac
     done)
@@ -88,11 +91,11 @@ install_missing_packages() {
 }
 
 if [ $# -eq 0 ]; then
-    echo "Usage: $0 GROUP..., where a group is build, lint or bench" >&2
+    echo "Usage: $0 GROUP..., where a group is build, lint, bench or report" >&2
     exit 2
 fi
 for group in "$@"; do
-    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint and bench" >&2 && exit 2; }
+    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint, bench and report" >&2 && exit 2; }
 done
 rows=$(for group in "$@"; do needs | grep "^$group "; done)
 
