@@ -32,7 +32,7 @@ typedef struct kernel_source {
     const bool *input_is_out;
     const gpuc_dtype *parameter_types; // each one's element type as declared, or GPUC_DTYPE_AUTO
 
-    // The outputs are the results, which a void kernel has none of, and then the `out` parameters.
+    // The outputs are the results, or else the `out` parameters. There is at least one.
     int result_count, output_count;
     const char *const *output_names;
 } kernel_source;

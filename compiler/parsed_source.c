@@ -29,9 +29,7 @@ static const source_text *copy_sources(compile_job *job, const source_text *give
 
 const module *parse_helpers(compile_job *job, const source_text *source) {
     int first_line = source->lines_before + 1;
-    if (source->is_native)
-        job_refuse(job, GPUC_ERROR_UNSUPPORTED, nowhere, "native functions cannot be read yet");
-    const module *helpers = parse(job, source->text, first_line);
+    const module *helpers = (source->is_native ? parse_native : parse)(job, source->text, first_line);
     if (helpers->functions.count > 0 && helpers->functions.items[0]->is_expression) {
         report_error(job, helpers->functions.items[0]->at, "this is an expression, and only functions can be added");
         report_hint(job, "give it a name and parameters, as in: float twice(float x) { return 2 * x; }");
@@ -67,9 +65,12 @@ static const char *take_name(compile_job *job, const char **next) {
 
 static const function *find_mapped_helper(compile_job *job, const check_request *request, const char *name) {
     const function *helper = names_find(&request->user->functions_by_name, name);
-    if (helper && helper != request->kernel)
+    if (helper && helper != request->kernel && !helper->result.is_void)
         return helper;
     job_stop_on_errors(job);
+    if (helper && helper != request->kernel)
+        job_refuse(job, GPUC_ERROR_INVALID_ARGUMENT, nowhere, "the map names %s(), which is void and so has no value",
+                   name);
     if (helper)
         job_refuse(job, GPUC_ERROR_INVALID_ARGUMENT, nowhere,
                    "the map names the kernel %s() itself, whose value is always the output 'result'", name);
@@ -97,9 +98,6 @@ static void add_to_map(compile_job *job, check_request *request, const char *nam
 static void parse_map(compile_job *job, check_request *request, const char *map) {
     if (map[strspn(map, SPACES)] == '\0')
         return;
-    if (request->kernel->result.is_void)
-        job_refuse(job, GPUC_ERROR_INVALID_ARGUMENT, nowhere,
-                   "%s() is void, so it has no map; give it another out parameter instead", request->kernel->name);
     const char *next = map;
     do {
         const char *name = take_name(job, &next);
@@ -136,9 +134,9 @@ static void describe_inputs(compile_job *job, const checked_kernel *checked, ker
     facts->input_is_out = is_out;
 }
 
-static void describe_outputs(compile_job *job, const check_request *request, kernel_source *facts) {
+static void describe_outputs(compile_job *job, const check_request *request, bool paints, kernel_source *facts) {
     LIST(const char *) names = {0};
-    if (!request->kernel->result.is_void)
+    if (!request->kernel->result.is_void || paints)
         PUSH(job, names, "result");
     for (int i = 0; i < request->map.count; i++)
         PUSH(job, names, request->map.items[i].name);
@@ -173,7 +171,7 @@ parsed_source *parse_kernel(compile_job *job, const module *prelude, const kerne
                                     .warnings = job_warnings(job),
                                     .draws_random = checked->draws_random};
     describe_inputs(job, checked, &parsed->facts);
-    describe_outputs(job, &parsed->request, &parsed->facts);
+    describe_outputs(job, &parsed->request, checked->paints_at.line != 0, &parsed->facts);
     return parsed;
 }
 

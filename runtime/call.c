@@ -40,11 +40,8 @@ static gpuc_status add_result(running_call *call, int index) {
     return add_output(call, handle, call->bound->stand_ins[index]);
 }
 
-// A void kernel with no `out` parameter returns an empty tensor, since NULL would be a failure.
 static gpuc_status add_outputs(running_call *call) {
     const kernel_source *source = call->source;
-    if (source->output_count == 0)
-        return add_output(call, gpuc_zeros(call->context, GPUC_F32, GPUC_SHAPE(0)), NULL);
     gpuc_status status = GPUC_OK;
     for (int i = 0; i < source->result_count && status == GPUC_OK; i++)
         status = add_result(call, i);

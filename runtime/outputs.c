@@ -45,7 +45,7 @@ int outputs_find(const kernel_source *source, const char *name) {
         text_format(&names, "%s%s", i > 0 ? ", " : "", source->output_names[i]);
     if (!names.failed)
         fail(GPUC_ERROR_INVALID_ARGUMENT, "%s has no output named '%s'; it has %s", source->name, name,
-             source->output_count > 0 ? text_string(&names) : "none");
+             text_string(&names));
     text_free(&names);
     return -1;
 }

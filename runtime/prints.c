@@ -47,7 +47,9 @@ typedef struct delivery {
 
 static void hand_over(const print_queue *queue, const char *printed) {
     if (queue->handler) {
+        bool was_muted = mute_errors(false); // it may use another context
         queue->handler(printed, queue->state);
+        mute_errors(was_muted);
     } else {
         fputs(printed, stdout);
         fflush(stdout);

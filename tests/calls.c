@@ -201,7 +201,7 @@ TEST(emitting_takes_placeholders_and_runs_nothing) {
     uint64_t launches = gpuc_get_stats(gpu)->launches;
     gpuc_code **code = gpuc_emit(kernel, &x, 1, NULL, on_cpu() ? GPUC_CODE_C : GPUC_CODE_SPIRV);
     const char *only = code && code[0] && !code[1] ? code[0]->data : NULL;
-    CHECK(only && (on_cpu() ? strstr(only, "gpuc_run") != NULL : memcmp(only, &(uint32_t){0x07230203}, 4) == 0));
+    CHECK(only && (on_cpu() ? strstr(only, "int main(") != NULL : memcmp(only, &(uint32_t){0x07230203}, 4) == 0));
     CHECK(gpuc_get_stats(gpu)->launches == launches);
     gpuc_free(code);
     gpuc_destroy_kernel(kernel);

@@ -38,6 +38,8 @@ static const char *best_device(void) {
 }
 
 VULKAN_TEST(the_best_device_is_a_gpu_or_else_the_processor_if_it_has_a_compiler) {
+    if (!test_needs_program("cc"))
+        return;
     gpuc_context *vulkan = gpuc_open("vulkan");
     const gpuc_device_info *info = gpuc_device(vulkan);
     CHECK(strcmp(best_device(), info->kind == GPUC_DEVICE_SOFTWARE ? "cpu" : info->id) == 0);

@@ -137,3 +137,21 @@ TEST(a_loop_that_the_driver_stops_never_gives_a_number) {
                     test_format("after %u steps, so the result was discarded", budget));
     gpuc_destroy_kernel(kernel);
 }
+
+TEST_ONCE(a_loop_limit_is_a_fault_of_its_own) {
+    gpuc_kernel *kernel = gpuc_create_kernel(gpu, "int halvings(int x) {\n"
+                                                  "    int count = 0;\n"
+                                                  "    for (; x != 1; x /= 2) count++;\n"
+                                                  "    return count;\n"
+                                                  "}");
+    CHECK_OK(gpuc_set_loop_limit(kernel, 3));
+    CHECK_ERROR(gpuc_set_loop_limit(kernel, -1), GPUC_ERROR_INVALID_ARGUMENT, "or 0 for none");
+    CHECK_ERROR(gpuc_set_loop_limit(kernel, INT64_C(1) << 32), GPUC_ERROR_INVALID_ARGUMENT, "4294967296");
+    CHECK_VALUES(gpuc_call(kernel, gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(2), (int32_t[]){2, 8})), 1, 3);
+    gpuc_tensor *longer = gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(2), (int32_t[]){2, 16});
+    CHECK_ERROR(read_all(gpuc_call(kernel, longer)), GPUC_ERROR_LOOP_LIMIT, "the kernel's loop limit of 3 trips");
+    CHECK(gpuc_last_error()->line == 3);
+    CHECK_OK(gpuc_set_loop_limit(kernel, 0));
+    CHECK_VALUES(gpuc_call(kernel, longer), 1, 4);
+    gpuc_destroy_kernel(kernel);
+}

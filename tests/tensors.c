@@ -163,3 +163,14 @@ TEST(a_placeholder_has_a_shape_but_no_storage) {
     CHECK_ERROR(gpuc_read(gpuc_view(huge, GPUC_SHAPE(1), NULL, 7), GPUC_F64, &out, 1), GPUC_ERROR_INVALID_ARGUMENT,
                 "placeholder");
 }
+
+TEST(zeros_are_zero_even_in_memory_that_was_used) {
+    enum {
+        COUNT = 300001
+    };
+    gpuc_release(gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(COUNT), random_floats(COUNT, 1, 2)));
+    CHECK_OK(gpuc_sync(gpu));
+    CHECK_CLOSE(gpuc_zeros(gpu, GPUC_F32, GPUC_SHAPE(COUNT)), test_memory(COUNT, sizeof(double)), COUNT, 0);
+    CHECK(gpuc_zeros(gpu, GPUC_BOOL, GPUC_SHAPE(3, 0)) != NULL);
+    CHECK_ERROR(!gpuc_zeros(gpu, GPUC_DTYPE_AUTO, GPUC_SHAPE()), GPUC_ERROR_INVALID_ARGUMENT, "not an element type");
+}
