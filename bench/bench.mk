@@ -1,19 +1,21 @@
 # BENCH holds one benchmark's arguments, as in `make bench-cpu BENCH='matmul --peers c'`.
 # With DOCS=1 a benchmark runs whole, and its results replace those in docs/performance.md.
-.PHONY: bench bench-cpu bench-vulkan bench-peers
+.PHONY: bench bench-cpu bench-vulkan bench-peers gpu-report test-spills
 
 PYTHON ?= python3
 PEERS := $(BUILD)/bench-venv
+QUIET_MAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 
 # One after the other, even under -j, so that each has the machine to itself.
 bench:
-	$(if $(BENCH),$(error BENCH is for bench-cpu or bench-vulkan, which take different arguments))
+	$(if $(BENCH),$(error BENCH is for bench-cpu, bench-vulkan or bench-peers, which take different arguments))
 	@$(MAKE) --no-print-directory bench-cpu
 	@$(MAKE) --no-print-directory bench-vulkan
+	@$(MAKE) --no-print-directory bench-peers
 
 bench-cpu:
 	@tools/packages.sh build bench
-	@$(MAKE) --no-print-directory -s -j$(JOBS) $(BUILD)/libgpuc.so $(PEERS)/installed
+	@$(QUIET_MAKE) $(BUILD)/libgpuc.so $(PEERS)/installed
 	@$(PEERS)/bin/python -m bench.peers --library $(BUILD)/libgpuc.so --folder $(BUILD)/bench-cpu $(if $(DOCS),,$(BENCH))
 ifdef DOCS
 	@bench/update_docs.sh cpu $(BUILD)/bench-cpu/results.md
@@ -22,7 +24,7 @@ endif
 
 bench-vulkan:
 	@tools/packages.sh build
-	@$(MAKE) --no-print-directory -s -j$(JOBS) $(BUILD)/bench-vulkan
+	@$(QUIET_MAKE) $(BUILD)/bench-vulkan
 ifdef DOCS
 	@$(BUILD)/bench-vulkan --markdown > $(BUILD)/bench-vulkan.md
 	@cat $(BUILD)/bench-vulkan.md
@@ -33,8 +35,20 @@ endif
 
 bench-peers:
 	@tools/packages.sh build bench
-	@$(MAKE) --no-print-directory -s -j$(JOBS) $(BUILD)/libgpuc.so $(PEERS)/installed
+	@$(QUIET_MAKE) $(BUILD)/libgpuc.so $(PEERS)/installed
 	@$(PEERS)/bin/python -m bench.peers.vulkan --library $(BUILD)/libgpuc.so --folder $(BUILD)/$@ $(if $(DOCS),,$(BENCH))
+ifdef DOCS
+	@bench/update_docs.sh peers $(BUILD)/$@/results.md
+endif
+
+gpu-report:
+	@tools/packages.sh build report
+	@MAKE='$(QUIET_MAKE)' bench/gpu/pack.sh $(BUILD)
+
+test-spills:
+	@tools/packages.sh build
+	@$(QUIET_MAKE) $(BUILD)/bench-gpu
+	@bench/gpu/spills.sh $(BUILD)
 
 $(PEERS)/installed: bench/peers/requirements.txt
 	@echo "Installing the benchmark's peers in $(PEERS)"
@@ -42,7 +56,21 @@ $(PEERS)/installed: bench/peers/requirements.txt
 	@$(PEERS)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r $<
 	@touch $@
 
-# It links the library's objects, so that it can run hand-written shaders on the same back end.
-$(BUILD)/bench-vulkan: $(call objects,bench/vulkan/*.c) $(LIBRARY_OBJECTS)
+# These link the library's objects, so that they can run hand-written shaders on the same back end.
+BENCH_OBJECTS := $(filter-out %/main.o,$(call objects,bench/vulkan/*.c)) $(LIBRARY_OBJECTS)
+
+$(BUILD)/bench-vulkan: $(call objects,bench/vulkan/main.c) $(BENCH_OBJECTS)
 	@echo "  link  $@"
 	@$(LINK) $^ $(LIBS) -o $@
+
+$(BUILD)/bench-gpu: $(call objects,bench/gpu/*.c) $(BENCH_OBJECTS)
+	@echo "  link  $@"
+	@$(LINK) $^ -ljansson $(LIBS) -o $@
+
+# A report's examples use the shared library, as a copy of a static shaderc in each would make it too large.
+.PHONY: report-programs
+report-programs: all $(BUILD)/tests $(BUILD)/bench-gpu $(EXAMPLES:$(BUILD)/%=$(BUILD)/shared/%)
+
+$(BUILD)/shared/examples/%: $(BUILD)/objects/examples/%.o $(BUILD)/libgpuc.so
+	@mkdir -p $(@D)
+	@$(LINK) $< -L$(BUILD) -lgpuc -lm -o $@

@@ -1,6 +1,8 @@
 #include "bench/vulkan/cases.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 size_t element_count(gpuc_shape shape) {
@@ -8,6 +10,19 @@ size_t element_count(gpuc_shape shape) {
     for (int axis = 0; axis < shape.rank; axis++)
         count *= (size_t)shape.sizes[axis];
     return count;
+}
+
+label sizes_of(const bench_case *spec) {
+    label text = {""};
+    const gpuc_shape *shapes = spec->input_count ? spec->inputs : &spec->output;
+    for (size_t i = 0; i < (spec->input_count ? spec->input_count : 1); i++) {
+        for (int axis = 0; axis < shapes[i].rank; axis++) {
+            size_t used = strlen(text.chars);
+            const char *separator = axis > 0 ? "x" : used > 0 ? ", " : "";
+            snprintf(text.chars + used, sizeof text.chars - used, "%s%" PRId64, separator, shapes[i].sizes[axis]);
+        }
+    }
+    return text;
 }
 
 // ---- References
@@ -124,12 +139,36 @@ static void mandelbrot(const operand *in, gpuc_shape shape, double *out) {
 
 static void softmax(const operand *in, gpuc_shape shape, double *out) {
     FOR (y, shape.sizes[0]) {
-        double total = 0;
+        double sum = 0;
         FOR (x, shape.sizes[1])
-            total += exp(at(in[0], y, x));
+            sum += exp(at(in[0], y, x));
         FOR (x, shape.sizes[1])
-            *out++ = exp(at(in[0], y, x)) / total;
+            *out++ = exp(at(in[0], y, x)) / sum;
     }
+}
+
+static void layer_norm(const operand *in, gpuc_shape shape, double *out) {
+    int64_t length = shape.sizes[1];
+    FOR (y, shape.sizes[0]) {
+        double mean = 0, variance = 0;
+        FOR (x, length)
+            mean += at(in[0], y, x) / (double)length;
+        FOR (x, length)
+            variance += pow(at(in[0], y, x) - mean, 2) / (double)length;
+        FOR (x, length)
+            *out++ = (at(in[0], y, x) - mean) / sqrt(variance + 1e-5) * in[1].values[x] + in[2].values[x];
+    }
+}
+
+static void total(const operand *in, gpuc_shape shape, double *out) {
+    (void)shape;
+    FOR (i, in[0].shape.sizes[0])
+        *out += in[0].values[i];
+}
+
+static void copy(const operand *in, gpuc_shape shape, double *out) {
+    FOR (i, shape.sizes[0])
+        out[i] = in[0].values[i];
 }
 
 static void column_sums(const operand *in, gpuc_shape shape, double *out) {
@@ -175,13 +214,13 @@ static void gradient(const operand *in, gpuc_shape shape, double *out) {
 
 // Each size keeps a thread's loops, as written, within the 65,535 steps that some software drivers allow.
 // clang-format off
-#define S(...) {sizeof((int[]){__VA_ARGS__}) / sizeof(int), {__VA_ARGS__}}
-#define NUMBER {0}
 #define KERNEL(name) #name, name
 
 const bench_case bench_cases[] = {
     {"matmul",            KERNEL(matmul),            2, {S(512, 512), S(512, 512)},           S(512, 512),   .speedup = 5},
     {"matmul_odd",        KERNEL(matmul),            2, {S(509, 131), S(131, 77)},            S(509, 77),    .speedup = 1},
+    {"matmul_half",       "matmul_half", matmul,     2, {S(256, 256), S(256, 256)},           S(256, 256),   .speedup = 1,
+     .is_half = true},
     {"matmul_transposed", KERNEL(matmul_transposed), 2, {S(512, 512), S(512, 512)},           S(512, 512),   .speedup = 1},
     {"distances",         KERNEL(distances),         2, {S(1024, 128), S(1024, 128)},         S(1024, 1024), .speedup = 3},
     {"min_plus",          KERNEL(min_plus),          2, {S(512, 512), S(512, 512)},           S(512, 512),   .speedup = 3},
@@ -192,17 +231,45 @@ const bench_case bench_cases[] = {
     {"mandelbrot",        KERNEL(mandelbrot),        0, {NUMBER},                             S(1024, 1024), .speedup = 1,
      .is_chaotic = true},
     {"softmax",           KERNEL(softmax),           1, {S(256, 256)},                        S(256, 256),   .speedup = 1},
+    {"layer_norm",        "rephrased/layer_norm", layer_norm,
+                                                     3, {S(256, 256), S(256), S(256)},        S(256, 256),   .speedup = 1},
+    {"total",             KERNEL(total),             1, {S(60000)},                           S(1),          .speedup = 1},
     {"column_sums",       KERNEL(column_sums),       1, {S(2048, 2048)},                      S(2048),       .speedup = 1},
     {"row_sums",          KERNEL(row_sums),          1, {S(2048, 2048)},                      S(2048),       .speedup = 1},
     {"transpose",         KERNEL(transpose),         1, {S(2048, 2048)},                      S(2048, 2048), .speedup = 1},
     {"weighted_average",  KERNEL(weighted_average),  2, {S(60000), S(60000)},                 S(1),          .speedup = 1},
     {"saxpy",             KERNEL(saxpy),             3, {NUMBER, S(4000000), S(4000000)},     S(4000000),    .speedup = 1,
      .is_handwritten = true},
+    {"copy",              KERNEL(copy),              1, {S(4000000)},                         S(4000000),    .speedup = 1},
     {"gradient",          KERNEL(gradient),          1, {S(2000, 2000)},                      S(2000, 2000), .speedup = 1,
      .is_handwritten = true},
     {0},
 };
+
+const gpu_case gpu_cases[] = {
+    {"matmul",           {S(4096, 4096), S(4096, 4096)},           S(4096, 4096),    .periodic_input = 1, .of_pytorch = 0.7},
+    {"matmul_half",      {S(4096, 4096), S(4096, 4096)},           S(4096, 4096),    .periodic_input = 1},
+    {"convolution",      {S(128, 224, 224), S(128, 128, 3, 3)},    S(128, 224, 224), .periodic_input = 2},
+    {"copy",             {S(1 << 26)},                             S(1 << 26),       .of_copy = 0.85},
+    {"saxpy",            {NUMBER, S(1 << 26), S(1 << 26)},         S(1 << 26),       .of_copy = 0.85},
+    {"total",            {S(1 << 27)},                             S(1),             .of_copy = 0.85},
+    {"weighted_average", {S(1 << 26), S(1 << 26)},                 S(1),             .of_copy = 0.85},
+    {"row_sums",         {S(16384, 8192)},                         S(16384),         .of_copy = 0.85},
+    {"column_sums",      {S(16384, 8192)},                         S(8192),          .of_copy = 0.85},
+    {"softmax",          {S(16384, 4096)},                         S(16384, 4096),   .of_copy = 0.85},
+    {"layer_norm",       {S(16384, 4096), S(4096), S(4096)},       S(16384, 4096),   .of_copy = 0.85},
+    {"transpose",        {S(8192, 8192)},                          S(8192, 8192),    .of_copy = 0},
+    {0},
+};
 // clang-format on
+
+bench_case at_gpu_size(const gpu_case *large) {
+    bench_case spec = *case_named(large->name);
+    memcpy(spec.inputs, large->inputs, sizeof spec.inputs);
+    spec.output = large->output;
+    spec.periodic_input = large->periodic_input;
+    return spec;
+}
 
 const bench_case *case_named(const char *name) {
     for (const bench_case *entry = bench_cases; entry->name; entry++)

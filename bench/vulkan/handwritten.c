@@ -13,6 +13,7 @@
 // Its tensors are bound in order with the result last, and its numbers are push constants: see compiler/launch.h.
 struct handwritten {
     const problem *task;
+    size_t per_thread;
     device *opened;
     device_binding bindings[MAX_INPUTS + 1];
     uint8_t accesses[MAX_INPUTS + 1];
@@ -79,7 +80,7 @@ static void load(handwritten *self, uint32_t group) {
                         .buffer_count = self->buffer_count,
                         .accesses = self->accesses,
                         .number_words = self->number_count};
-    size_t threads = element_count(spec->output);
+    size_t threads = element_count(spec->output) / self->per_thread;
     self->launch = (device_launch){.program = self->opened->operations->load(self->opened, &code, spec->name),
                                    .groups = (uint32_t)((threads + group - 1) / group),
                                    .bindings = self->bindings,
@@ -103,9 +104,10 @@ static void load_fastest(handwritten *self) {
     load(self, best_group);
 }
 
-handwritten *handwritten_create(const problem *task) {
+handwritten *handwritten_create(const problem *task, size_t per_thread) {
     handwritten *self = allocate(1, sizeof *self);
     self->task = task;
+    self->per_thread = per_thread;
     self->opened = vulkan_open((int)strtol(gpuc_device(task->gpu)->id + strlen("vulkan:"), NULL, 10));
     require(self->opened != NULL);
     for (size_t i = 0; i < task->spec.input_count; i++)

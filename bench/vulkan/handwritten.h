@@ -6,8 +6,9 @@
 
 typedef struct handwritten handwritten;
 
-// The shader has the sizes as constants, and whichever workgroup size proves fastest.
-handwritten *handwritten_create(const problem *task);
+// The shader has the sizes as constants, and whichever workgroup size proves fastest. Each of its threads gives
+// `per_thread` elements.
+handwritten *handwritten_create(const problem *task, size_t per_thread);
 void handwritten_destroy(handwritten *self);
 
 double handwritten_error(handwritten *self);

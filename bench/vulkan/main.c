@@ -9,24 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct label {
-    char chars[64];
-} label;
-
-// The shapes of a case's tensors, or of its result if it reads none.
-static label sizes_of(const bench_case *spec) {
-    label text = {""};
-    const gpuc_shape *shapes = spec->input_count ? spec->inputs : &spec->output;
-    for (size_t i = 0; i < (spec->input_count ? spec->input_count : 1); i++) {
-        for (int axis = 0; axis < shapes[i].rank; axis++) {
-            size_t used = strlen(text.chars);
-            const char *separator = axis > 0 ? "x" : used > 0 ? ", " : "";
-            snprintf(text.chars + used, sizeof text.chars - used, "%s%" PRId64, separator, shapes[i].sizes[axis]);
-        }
-    }
-    return text;
-}
-
 static label range_of(spread ratio) {
     label text;
     snprintf(text.chars, sizeof text.chars, "%.2f-%.2f", ratio.low, ratio.high);
@@ -87,7 +69,7 @@ static void compare_with_shader(gpuc_context *gpu, const bench_case *spec) {
     const double most = 1.25;
     problem task = problem_create(gpu, *spec);
     solver tuned = solver_create(&task, "auto");
-    handwritten *shader = handwritten_create(&task);
+    handwritten *shader = handwritten_create(&task, 1);
     if (is_right(&task, "auto", solver_error(&tuned)) && is_right(&task, "GLSL", handwritten_error(shader))) {
         comparison times = time_together(solver_contender(&tuned), handwritten_contender(shader));
         report_row(&overhead, "%s\t%s\t%.3f\t%.3f\t%.2f\t%s\t<= %g\t%s", spec->name, sizes_of(spec).chars,
@@ -187,6 +169,56 @@ static void study_long_sums(gpuc_context *gpu) {
     problem_destroy(&task);
 }
 
+// ---- The GPU.js form
+
+static const table forms = {"The GPU.js form against the C form",
+                            {{"Kernel", -16},
+                             {"Device", -8},
+                             {"Sizes", -20},
+                             {"C, ms", 8},
+                             {"GPU.js, ms", 10},
+                             {"Time ratio", 10},
+                             {"Quartiles", 9},
+                             {"Errors", 16},
+                             {"Target", 6},
+                             {"Verdict", -7}}};
+
+// The GPU.js form is told its output and its loop's length by the host, as it is in GPU.js.
+static void compare_forms(gpuc_context *gpu, bench_case spec) {
+    const double most = 1.1;
+    problem task = problem_create(gpu, spec);
+    solver in_c = solver_create(&task, "auto");
+    label path;
+    snprintf(path.chars, sizeof path.chars, "gpujs/%s", spec.kernel);
+    task.spec.kernel = path.chars;
+    solver in_gpujs = solver_create(&task, "auto");
+    require(gpuc_set_shape(in_gpujs.kernel, spec.output) == GPUC_OK);
+    require(gpuc_set_constant(in_gpujs.kernel, "size", spec.inputs[1].sizes[0]) == GPUC_OK);
+    double errors[] = {solver_error(&in_c), solver_error(&in_gpujs)};
+    if (is_right(&task, "C", errors[0]) && is_right(&task, "GPU.js", errors[1])) {
+        comparison times = time_together(solver_contender(&in_gpujs), solver_contender(&in_c));
+        report_row(&forms, "%s\t%s\t%s\t%.3f\t%.3f\t%.2f\t%s\t%.1e, %.1e\t<= %g\t%s", spec.name, gpuc_device(gpu)->id,
+                   sizes_of(&spec).chars, times.second_ms, times.first_ms, times.ratio.median,
+                   range_of(times.ratio).chars, errors[0], errors[1], most, judge_at_most(times.ratio, most));
+    }
+    solver_destroy(&in_gpujs);
+    solver_destroy(&in_c);
+    problem_destroy(&task);
+}
+
+static void study_gpujs(gpuc_context *gpu) {
+    gpuc_context *cpu = gpuc_open("cpu");
+    require(cpu != NULL);
+    bench_case average = *case_named("weighted_average");
+    average.inputs[0] = average.inputs[1] = GPUC_SHAPE(1 << 25);
+    gpuc_context *const both[] = {gpu, cpu};
+    for (int i = 0; i < 2; i++) {
+        compare_forms(both[i], *case_named("matmul"));
+        compare_forms(both[i], average);
+    }
+    gpuc_close(cpu);
+}
+
 // ---- Tiny calls
 
 enum {
@@ -225,11 +257,9 @@ static const struct study {
     const char *name;
     void (*run)(gpuc_context *gpu);
 } studies[] = {
-    {"handwritten", study_handwritten},
-    {"row_lengths", study_row_lengths},
-    {"long_sums", study_long_sums},
-    {"tiny_calls", study_tiny_calls},
-    {0},
+    {"handwritten", study_handwritten}, {"row_lengths", study_row_lengths},
+    {"long_sums", study_long_sums},     {"gpujs", study_gpujs},
+    {"tiny_calls", study_tiny_calls},   {0},
 };
 
 static bool is_known(const char *name) {
@@ -256,20 +286,13 @@ static int fail_usage(const char *unknown) {
     return 2;
 }
 
-// $GPUC_DEVICE may choose among the Vulkan devices, but the default device need not be one of them.
-static const char *vulkan_device(void) {
-    const char *chosen = getenv("GPUC_DEVICE");
-    return chosen && strncmp(chosen, "vulkan", strlen("vulkan")) == 0 ? chosen : "vulkan";
-}
-
 int main(int argc, char **argv) {
     bool as_markdown = argc > 1 && strcmp(argv[1], "--markdown") == 0;
     char **names = argv + 1 + as_markdown;
     for (char **name = names; *name; name++)
         if (!is_known(*name))
             return fail_usage(*name);
-    gpuc_context *gpu = gpuc_open(vulkan_device());
-    require(gpu != NULL);
+    gpuc_context *gpu = open_vulkan();
     report_begin(gpuc_device(gpu), as_markdown);
     for (const bench_case *spec = bench_cases; spec->name; spec++)
         if (is_chosen(spec->name, names))

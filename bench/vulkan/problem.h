@@ -5,6 +5,9 @@
 #include "bench/vulkan/cases.h"
 #include "bench/vulkan/timing.h"
 
+// $GPUC_DEVICE may choose among the Vulkan devices, but the default device need not be one of them.
+gpuc_context *open_vulkan(void);
+
 typedef struct problem {
     bench_case spec;
     operand inputs[MAX_INPUTS];
@@ -21,7 +24,10 @@ void problem_destroy(problem *self);
 // How far a result is from the expected one: the largest difference, over that element's size or the mean size,
 // whichever is larger. For a chaotic case it is the share of elements that differ. A NaN gives infinity.
 double problem_error(const problem *self, const float *result);
+double tolerance_of(const bench_case *spec);
 bool problem_accepts(const problem *self, double error);
+
+gpuc_kernel *load_bench_kernel(gpuc_context *gpu, const char *name);
 
 typedef struct solver {
     const problem *task;

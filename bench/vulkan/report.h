@@ -13,7 +13,7 @@ typedef struct column {
 
 typedef struct table {
     const char *title;
-    column columns[10]; // the last has no heading
+    column columns[12]; // the last has no heading
 } table;
 
 void report_begin(const gpuc_device_info *device, bool as_markdown);
