@@ -318,7 +318,8 @@ typedef struct gpuc_call_options {
 } gpuc_call_options;
 
 // Queues a call and returns its result, which stays on the device. Named arguments go to their parameters, and the
-// others fill the rest in order. `options` may be NULL. gpuc_call(kernel, ...) is a macro over this.
+// others fill the rest in order. `options` may be NULL. gpuc_call(kernel, ...) is a macro over this. A call that writes
+// into existing tensors acts as if it read its inputs first, and returns a new handle on its first output.
 GPUC_API gpuc_tensor *gpuc_invoke(gpuc_kernel *kernel, const gpuc_value *arguments, size_t count,
                                   const gpuc_call_options *options);
 
