@@ -2,7 +2,6 @@
 #include "cli/cli.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static bool write_piece(const gpuc_code *piece, const char *path) {
@@ -15,18 +14,17 @@ static bool write_piece(const gpuc_code *piece, const char *path) {
 
 // A shader's file holds one launch, so those after the first go to "out.1.spv", "out.2.spv" and so on.
 static bool write_pieces(gpuc_code **pieces, size_t count, const char *path) {
-    const char *extension = extension_of(path);
-    size_t size = strlen(path) + 24;
-    char *numbered = allocate(size, 1);
-    bool written = numbered != NULL;
+    bool written = true;
     for (size_t i = 0; written && i < count; i++) {
-        snprintf(numbered, size, "%.*s.%zu%s", (int)(extension - path), path, i, extension);
+        char number[24];
+        snprintf(number, sizeof number, "%zu", i);
+        char *numbered = path_with_infix(path, number);
         const char *name = i == 0 ? path : numbered;
-        written = write_piece(pieces[i], name);
+        written = name && write_piece(pieces[i], name);
         if (written && count > 1)
             fprintf(stderr, "wrote launch %zu of %zu to %s\n", i + 1, count, name);
+        free(numbered);
     }
-    free(numbered);
     return written;
 }
 
@@ -46,7 +44,7 @@ static bool print_pieces(gpuc_code **pieces, size_t count, gpuc_code_format form
 
 bool compile_kernel(const job *work) {
     const request *asked = work->asked;
-    gpuc_code **pieces = gpuc_emit(work->kernel, work->arguments, asked->arguments.count, NULL, asked->code_format);
+    gpuc_code **pieces = gpuc_emit(work->kernel, work->arguments, work->argument_count, NULL, asked->code_format);
     job_print_warnings(work);
     if (!pieces)
         return report_last_error();

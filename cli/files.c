@@ -11,36 +11,55 @@ static bool report_file_error(const char *verb, const char *path) {
     return report("cannot %s %s: %s", verb, path, strerror(errno));
 }
 
-static char *read_stream(FILE *stream, size_t *size) {
-    char *bytes = NULL;
-    *size = 0;
-    for (size_t capacity = 4096; !ferror(stream); capacity *= 2) {
-        char *larger = realloc(bytes, capacity + 1);
+// A regular file takes one read into just enough memory. Returns false with errno set.
+static bool read_stream(FILE *stream, size_t limit, file_contents *file) {
+    struct stat status;
+    size_t expected = fstat(fileno(stream), &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    for (size_t capacity = expected + 4096; expected <= limit && file->size <= limit; capacity *= 2) {
+        char *larger = realloc(file->bytes, capacity + 1);
         if (!larger)
-            break;
-        bytes = larger;
-        *size += fread(bytes + *size, 1, capacity - *size, stream);
-        bytes[*size] = '\0';
-        if (feof(stream))
-            return bytes;
+            return false;
+        file->bytes = larger;
+        file->size += fread(larger + file->size, 1, capacity - file->size, stream);
+        larger[file->size] = '\0';
+        if (ferror(stream) || (feof(stream) && file->size <= limit))
+            return !ferror(stream);
     }
-    free(bytes);
-    return NULL;
+    errno = EFBIG;
+    return false;
 }
 
-char *read_whole_file(const char *path, size_t *size) {
-    FILE *stream = fopen(path, "rb");
-    char *bytes = stream ? read_stream(stream, size) : NULL;
-    if (!bytes)
-        report_file_error("read", path);
-    if (stream)
+const char *file_name_of(const char *path) {
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+bool read_whole_file(const char *path, size_t limit, file_contents *file) {
+    *file = (file_contents){0};
+    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    if (stream == stdin && feof(stdin))
+        return report("standard input cannot hold both a source and something else");
+    bool is_read = stream && read_stream(stream, limit, file);
+    if (!is_read && errno == EFBIG)
+        report("%s is longer than the limit of %zu bytes", file_name_of(path), limit);
+    else if (!is_read)
+        report_file_error("read", file_name_of(path));
+    if (stream && stream != stdin)
         fclose(stream);
-    return bytes;
+    return is_read;
 }
 
 const char *extension_of(const char *path) {
     const char *dot = strrchr(path, '.');
     return dot && !strchr(dot, '/') ? dot : path + strlen(path);
+}
+
+char *path_with_infix(const char *path, const char *infix) {
+    const char *extension = extension_of(path);
+    size_t size = strlen(path) + strlen(infix) + sizeof ".";
+    char *joined = allocate(size, 1);
+    if (joined)
+        snprintf(joined, size, "%.*s.%s%s", (int)(extension - path), path, infix, extension);
+    return joined;
 }
 
 static mode_t new_file_mode(void) {

@@ -4,15 +4,63 @@
 #include <stdlib.h>
 #include <string.h>
 
-static gpuc_kernel *create_kernel(gpuc_context *gpu, const request *asked) {
-    if (asked->file)
-        return gpuc_load_kernel(gpu, asked->file, asked->kernel_name);
-    return gpuc_create_kernel_with(
-        gpu, asked->source, GPUC_OPTIONS(gpuc_kernel_options, .name = asked->kernel_name, .file = "<command line>"));
+// The library has the exact limit. This one only stops an endless file.
+enum {
+    MAX_SOURCE_FILE_BYTES = 64 << 20
+};
+
+static bool read_source(const char *path, file_contents *source) {
+    return read_whole_file(path, MAX_SOURCE_FILE_BYTES, source) && decode_text(source, file_name_of(path));
+}
+
+static bool add_files(gpuc_context *gpu, const binding_list *paths,
+                      gpuc_status (*add)(gpuc_context *context, const char *source, const char *file)) {
+    bool added = true;
+    for (size_t i = 0; added && i < paths->count; i++) {
+        const char *path = paths->items[i].text;
+        file_contents source;
+        added = read_source(path, &source) &&
+                (add(gpu, source.bytes, file_name_of(path)) == GPUC_OK || report_last_error());
+        free(source.bytes);
+    }
+    return added;
+}
+
+// Standard output is kept for the result.
+static void print_on_standard_error(const char *text, void *state) {
+    (void)state;
+    fputs(text, stderr);
+}
+
+static bool prepare_context(gpuc_context *gpu, const request *asked) {
+    gpuc_status status = gpuc_set_print_handler(gpu, print_on_standard_error, NULL);
+    if (status == GPUC_OK && asked->has_seed)
+        status = gpuc_set_random_seed(gpu, asked->seed);
+    return (status == GPUC_OK || report_last_error()) && add_files(gpu, &asked->functions, gpuc_add_functions) &&
+           add_files(gpu, &asked->native_functions, gpuc_add_native_functions);
+}
+
+static bool create_kernel(job *work) {
+    const request *asked = work->asked;
+    file_contents source = {0};
+    if (!asked->file || read_source(asked->file, &source)) {
+        const char *file = asked->file ? file_name_of(asked->file) : "<command line>";
+        work->kernel = gpuc_create_kernel_with(
+            work->gpu, asked->file ? source.bytes : asked->source,
+            GPUC_OPTIONS(gpuc_kernel_options, .name = asked->kernel_name, .file = file, .map = asked->map));
+        if (!work->kernel)
+            report_last_error();
+    }
+    free(source.bytes);
+    return work->kernel != NULL;
 }
 
 static bool apply_settings(gpuc_kernel *kernel, const request *asked) {
     gpuc_status status = gpuc_set_checks(kernel, asked->checks);
+    if (status == GPUC_OK)
+        status = gpuc_set_result_type(kernel, asked->result_type);
+    if (status == GPUC_OK)
+        status = gpuc_set_loop_limit(kernel, (int64_t)asked->loop_limit);
     if (status == GPUC_OK && asked->schedule)
         status = gpuc_set_schedule(kernel, asked->schedule);
     if (status == GPUC_OK && asked->has_output)
@@ -20,57 +68,6 @@ static bool apply_settings(gpuc_kernel *kernel, const request *asked) {
     if (status == GPUC_OK && asked->has_shape)
         status = gpuc_set_shape(kernel, asked->sizes);
     return status == GPUC_OK || report_last_error();
-}
-
-static bool load_constants(const job *work) {
-    const binding_list *constants = &work->asked->constants;
-    for (size_t i = 0; i < constants->count; i++) {
-        gpuc_value value;
-        if (!load_value((recipient){work->gpu, work->asked->command, GPUC_F32}, constants->items[i], &value))
-            return false;
-        if (gpuc_set_constant_value(work->kernel, value.name, value) != GPUC_OK)
-            return report_last_error();
-    }
-    return true;
-}
-
-static bool is_named(const binding *argument, const char *name) {
-    return argument->name && strcmp(argument->name, name) == 0;
-}
-
-// The parameter that an argument goes to, by gpuc_invoke()'s rule, or -1. The call reports an argument that has none.
-static int parameter_of(const gpuc_kernel *kernel, const binding_list *arguments, size_t index) {
-    const binding *argument = &arguments->items[index];
-    size_t unnamed_before = 0;
-    for (size_t i = 0; i < index; i++)
-        unnamed_before += !arguments->items[i].name;
-    for (int parameter = 0; parameter < gpuc_parameter_count(kernel); parameter++) {
-        const char *name = gpuc_parameter_name(kernel, parameter);
-        bool is_taken = false;
-        for (size_t i = 0; i < arguments->count; i++)
-            is_taken |= is_named(&arguments->items[i], name);
-        if (argument->name ? is_named(argument, name) : !is_taken && unnamed_before-- == 0)
-            return parameter;
-    }
-    return -1;
-}
-
-// Fractions are floats, as in a kernel's source. But on their way to another declared type they are not rounded twice.
-static gpuc_dtype real_type_for(const gpuc_kernel *kernel, int parameter) {
-    gpuc_dtype declared = parameter < 0 ? GPUC_DTYPE_AUTO : gpuc_parameter_dtype(kernel, parameter);
-    return declared == GPUC_DTYPE_AUTO || declared == GPUC_F32 ? GPUC_F32 : GPUC_F64;
-}
-
-static bool load_arguments(job *work) {
-    const binding_list *arguments = &work->asked->arguments;
-    work->arguments = allocate(arguments->count, sizeof(gpuc_value));
-    bool loaded = work->arguments != NULL;
-    for (size_t i = 0; loaded && i < arguments->count; i++) {
-        gpuc_dtype real_type = real_type_for(work->kernel, parameter_of(work->kernel, arguments, i));
-        recipient to = {work->gpu, work->asked->command, real_type};
-        loaded = load_value(to, arguments->items[i], &work->arguments[i]);
-    }
-    return loaded;
 }
 
 // Code of one kind of device is asked of such a device, unless --device says otherwise. NULL leaves it to gpuc_open().
@@ -89,10 +86,8 @@ bool job_begin(job *work, const request *asked) {
         return report_last_error();
     const gpuc_device_info *device = gpuc_device(work->gpu);
     fprintf(stderr, "device: %s%s\n", device->name, device->kind == GPUC_DEVICE_SOFTWARE ? ", a software driver" : "");
-    work->kernel = create_kernel(work->gpu, asked);
-    if (!work->kernel)
-        return report_last_error();
-    return apply_settings(work->kernel, asked) && load_constants(work) && load_arguments(work);
+    return prepare_context(work->gpu, asked) && create_kernel(work) && apply_settings(work->kernel, asked) &&
+           load_inputs(work);
 }
 
 void job_end(job *work) {

@@ -1,8 +1,7 @@
 // JSON to a value. A number stays an int or a float as it was written, and nested arrays become a tensor: of the
-// narrowest of bool, i32 and i64 that holds them, or else of the recipient's type for fractions.
-#include "cli/cli.h"
+// narrowest of bool, i32 and i64 that holds them, or else of f32 or f64.
+#include "cli/inputs.h"
 
-#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +42,13 @@ static const double *special_number(const json_t *node) {
             return &special_numbers[i].number;
     }
     return NULL;
+}
+
+json_t *json_of_number(double number) {
+    for (size_t i = 0; i < COUNT_OF(special_numbers); i++)
+        if (isnan(number) ? isnan(special_numbers[i].number) : number == special_numbers[i].number)
+            return json_stringn(special_numbers[i].disguise + 1, strlen(special_numbers[i].disguise) - 2);
+    return number == trunc(number) && fabs(number) < 0x1p63 ? json_integer((json_int_t)number) : json_real(number);
 }
 
 // ---- Nested arrays to elements
@@ -105,7 +111,8 @@ static place_string place_text(const size_t *place, int depth) {
 static bool report_not_a_number(const survey *found, const json_t *node, int depth) {
     place_string place = place_text(found->place, depth);
     if (json_is_object(node))
-        return report("%s: %s is a record, but kernels read flat numeric arrays; pass each field as its own array",
+        return report("%s: %s is a record, but kernels read flat numeric arrays; pass each field as its own array, as "
+                      "in FILE:FIELD",
                       found->origin, place.chars);
     if (json_is_string(node))
         return report("%s: %s is the string \"%.40s\", not a number", found->origin, place.chars,
@@ -179,7 +186,20 @@ static gpuc_value number_value(const json_t *node) {
     return json_is_integer(node) ? gpuc_int_value(integer_of(node)) : gpuc_float_value(real_of(node));
 }
 
-static bool convert_document(recipient to, const json_t *root, const char *origin, gpuc_value *value) {
+bool json_is_numeric(const json_t *node) {
+    return kind_of(node) != ELEMENT_NONE;
+}
+
+// Fractions are floats, as in a kernel's source. But on their way to another declared type they are not rounded twice.
+static gpuc_dtype tensor_type(recipient to, element_kind kind, bool is_column) {
+    if (to.declared == GPUC_F32 || to.declared == GPUC_F64)
+        return to.declared;
+    if (to.declared == GPUC_DTYPE_AUTO)
+        return kind == ELEMENT_REAL || is_column ? GPUC_F32 : element_types[kind];
+    return kind == ELEMENT_REAL ? GPUC_F64 : element_types[kind];
+}
+
+bool json_convert(recipient to, const json_t *root, const char *origin, bool is_column, gpuc_value *value) {
     survey found = {.origin = origin};
     if (!survey_document(&found, root))
         return false;
@@ -187,64 +207,79 @@ static bool convert_document(recipient to, const json_t *root, const char *origi
         *value = number_value(root);
         return true;
     }
-    gpuc_dtype dtype = found.kind == ELEMENT_REAL ? to.real_type : element_types[found.kind];
+    gpuc_dtype dtype = tensor_type(to, found.kind, is_column);
     void *elements = allocate(found.count, gpuc_dtype_size(dtype));
     if (!elements)
         return false;
     store_elements(root, dtype, elements, 0);
-    *value = gpuc_tensor_value(gpuc_from_host(to.gpu, dtype, found.shape, elements));
+    bool converted = give_tensor(gpuc_from_host(to.gpu, dtype, found.shape, elements), value);
     free(elements);
-    return value->as.tensor || report_last_error();
+    return converted;
 }
 
 // ---- Text to a document
 
-static bool report_invalid(const char *origin, const json_error_t *error) {
-    if (json_error_code(error) == json_error_invalid_utf8)
-        return report("%s: line %d is not UTF-8, as JSON must be; save it as UTF-8", origin, error->line);
-    return report("%s: invalid JSON at line %d, column %d: %s\n"
-                  "    hint: write a number as -3 or 0.5, and an array as [1, 2, 3], in quotes on a command line",
-                  origin, error->line, error->column, error->text);
+static void report_invalid(const char *origin, size_t lines_before, const json_error_t *error) {
+    report("%s: invalid JSON at line %zu, column %d: %s\n"
+           "    hint: write a number as -3 or 0.5, and an array as [1, 2, 3], in quotes on a command line",
+           origin, lines_before + (size_t)error->line, error->column, error->text);
 }
 
-// `text` is UTF-8, is followed by a zero byte, and is changed.
-static bool read_text(recipient to, char *text, size_t size, const char *origin, gpuc_value *value) {
-    if (strspn(text, " \t\r\n") == size)
-        return report("%s is empty", origin);
+static json_t *parse_value(const char *text, size_t size, json_error_t *error) {
+    size_t flags = JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL;
+    json_t *root = json_loadb(text, size, flags, error);
+    // A whole number beyond 64 bits is still a number, and JavaScript writes floats up to 1e21 that way.
+    if (!root && json_error_code(error) == json_error_numeric_overflow)
+        root = json_loadb(text, size, flags | JSON_DECODE_INT_AS_REAL, error);
+    return root;
+}
+
+// JSON Lines, as the array of its values.
+static json_t *parse_lines(const char *text, const char *origin) {
+    json_t *values = json_array();
+    for (size_t line = 0; *text; line++) {
+        size_t length = strcspn(text, "\r\n");
+        json_error_t error = {.text = "out of memory"};
+        if (strspn(text, " \t") < length && json_array_append_new(values, parse_value(text, length, &error)) != 0) {
+            report_invalid(origin, line, &error);
+            json_decref(values);
+            return NULL;
+        }
+        text += length + (text[length] == '\r' && text[length + 1] == '\n' ? 2 : text[length] != '\0');
+    }
+    return values;
+}
+
+static bool begins_with_whole_line(const char *text) {
+    text += strspn(text, " \t\r\n");
+    json_t *first = parse_value(text, strcspn(text, "\r\n"), &(json_error_t){0});
+    json_decref(first);
+    return first != NULL;
+}
+
+json_t *json_parse(char *text, const char *origin, bool is_lines) {
+    if (text[strspn(text, " \t\r\n")] == '\0') {
+        report("%s is empty", origin);
+        return NULL;
+    }
     disguise_special_numbers(text);
     json_error_t error;
-    json_t *root = json_loadb(text, size, JSON_DECODE_ANY, &error);
-    // A whole number beyond 64 bits is still a number, and JavaScript writes floats up to 1e21 that way.
-    if (!root && json_error_code(&error) == json_error_numeric_overflow)
-        root = json_loadb(text, size, JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL, &error);
+    json_t *root = is_lines ? NULL : parse_value(text, strlen(text), &error);
+    if (is_lines || (!root && begins_with_whole_line(text)))
+        return parse_lines(text, origin);
     if (!root)
-        return report_invalid(origin, &error);
-    bool converted = convert_document(to, root, origin, value);
-    json_decref(root);
-    return converted;
+        report_invalid(origin, 0, &error);
+    return root;
 }
 
 bool json_read_literal(recipient to, const char *literal, gpuc_value *value) {
-    enum {
-        QUOTED_LENGTH = 40
-    };
-    size_t size = strlen(literal);
-    char origin[QUOTED_LENGTH + 16];
-    snprintf(origin, sizeof origin, "argument '%.*s%s'", QUOTED_LENGTH, literal, size > QUOTED_LENGTH ? "..." : "");
-    char *text = allocate(size + 1, 1);
-    bool loaded = text && read_text(to, memcpy(text, literal, size + 1), size, origin, value);
+    char origin[sizeof(quotation) + sizeof "argument "];
+    snprintf(origin, sizeof origin, "argument %s", quoted(span_of(literal)).chars);
+    size_t size = strlen(literal) + 1;
+    char *text = allocate(size, 1);
+    json_t *root = text ? json_parse(memcpy(text, literal, size), origin, false) : NULL;
+    bool loaded = root && json_convert(to, root, origin, false, value);
+    json_decref(root);
     free(text);
-    return loaded;
-}
-
-bool json_read_file(recipient to, const char *path, gpuc_value *value) {
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    size_t size;
-    char *bytes = read_whole_file(path, &size);
-    if (!bytes)
-        return false;
-    size_t mark = strncmp(bytes, byte_order_mark, strlen(byte_order_mark)) == 0 ? strlen(byte_order_mark) : 0;
-    bool loaded = read_text(to, bytes + mark, size - mark, path, value);
-    free(bytes);
     return loaded;
 }

@@ -2,6 +2,7 @@
 #include "cli/cli.h"
 
 #include <errno.h>
+#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,24 +18,46 @@ static const char usage[] =
     "\n"
     "`run` calls a kernel and prints its result as JSON. `compile` shows the code that the call would run.\n"
     "\n"
-    "An ARG is a JSON literal, such as -3, true or [[1,2],[3,4]], or a .npy or .json file.\n"
-    "To `compile`, a type such as f32[512,512] serves as well.\n"
+    "An ARG is a JSON literal, such as -3, true or [[1,2],[3,4]]; a .npy, .json, .jsonl, .csv, .tsv, .png or .jpg\n"
+    "file, or - for standard input; or a column or a field, as sales.csv:price. A whole table gives its columns\n"
+    "to the parameters that have their names. A type such as f32[512,512] serves `compile`, and gives an `out`\n"
+    "parameter zeros.\n"
     "\n"
-    "Options:\n"
-    "  -e SOURCE           the kernel or expression itself, instead of a FILE\n"
-    "  --kernel NAME       which function of the source to call; by default the last\n"
-    "  --output X[,Y[,Z]]  the result's sizes, last axis first, as in GPU.js\n"
-    "  --shape D0,D1,...   the result's sizes, first axis first\n"
-    "  --const NAME=ARG    sets this.constants.NAME; may be repeated\n"
-    "  --device DEVICE     auto, cpu, vulkan or vulkan:N; by default $GPUC_DEVICE, or else auto\n"
-    "  --schedule PASSES   auto, none, or passes to switch off, such as no-tile,no-split\n"
-    "  --check             makes an index out of range an error instead of a read of 0\n"
-    "  -o FILE             writes a file instead of printing; for `run`, a .npy or .json file\n"
-    "  --bench RUNS        for `run`: prints the times of that many calls instead of the result\n"
-    "  --emit FORMAT       for `compile`: ir; c, for cpu; or glsl, spirv or spirv-asm, for Vulkan\n"
+    "The kernel:\n"
+    "  -e SOURCE                the kernel or expression itself, instead of a FILE\n"
+    "  --kernel NAME            which function of the source to call; by default the last\n"
+    "  --functions FILE         adds helpers; may be repeated\n"
+    "  --native-functions FILE  adds GLSL functions, for Vulkan; may be repeated\n"
+    "  --map NAME,...           helpers whose values are outputs too\n"
+    "\n"
+    "The call:\n"
+    "  --output X[,Y[,Z]]       the result's sizes, last axis first, as in GPU.js\n"
+    "  --shape D0,D1,...        the result's sizes, first axis first\n"
+    "  --result-type TYPE       the result's element type, such as i32\n"
+    "  --const NAME=ARG         sets this.constants.NAME; may be repeated\n"
+    "  --seed N                 makes random numbers repeatable\n"
+    "  --steps N                for `run`: makes N calls, and feeds each result to the next\n"
+    "  --feed NAME              the parameter that takes it; by default the first that is given an array\n"
+    "  --check                  makes an index out of range an error instead of a read of 0\n"
+    "  --loop-limit TRIPS       makes a longer loop an error\n"
+    "  --device DEVICE          auto, cpu, vulkan or vulkan:N; by default $GPUC_DEVICE, or else auto\n"
+    "  --schedule PASSES        auto, none, tune, or passes to switch off, such as no-tile,no-split\n"
+    "\n"
+    "Tables, where the file leaves a doubt:\n"
+    "  --delimiter MARK         what parts the cells, such as ';', tab or space\n"
+    "  --decimal MARK           the decimal mark, a point or a comma\n"
+    "  --rows FIRST-LAST        the rows that hold data, as a spreadsheet numbers them; either may be left out\n"
+    "  --missing NUMBER         what an empty cell stands for, such as 0 or NaN\n"
+    "\n"
+    "What comes out:\n"
+    "  -o FILE                  writes a file instead of printing; for `run`, .npy, .json, .csv, .tsv or .png\n"
+    "  --bench RUNS             for `run`: prints the times of that many calls instead of the result\n"
+    "  --profile                for `run`: prints the time of each launch on standard error\n"
+    "  --trace FILE             for `run`: writes those times as a Chrome trace\n"
+    "  --emit FORMAT            for `compile`: ir; c, for cpu; or glsl, spirv or spirv-asm, for Vulkan\n"
     "\n"
     "Examples:\n"
-    "  gpuc run -e 'sum(v * w) / sum(w)' 'v=[10,20,30]' 'w=[2,3,5]'\n"
+    "  gpuc run -e 'sum(price * units) / sum(units)' sales.csv\n"
     "  gpuc run matmul.gpuc a.npy b.npy -o c.npy\n"
     "  gpuc compile matmul.gpuc 'f32[512,512]' 'f32[512,512]' --emit glsl\n";
 
@@ -93,10 +116,14 @@ static int carry_out(const request *asked) {
 }
 
 static int kernel_command(command_kind command, char **words, int count) {
-    binding *room = allocate(2 * (size_t)count, sizeof(binding));
+    binding *room = allocate(4 * (size_t)count, sizeof(binding));
     if (!room)
         return EXIT_FAILURE;
-    request asked = {.command = command, .arguments.items = room, .constants.items = room + count};
+    request asked = {.command = command,
+                     .arguments.items = room,
+                     .constants.items = room + count,
+                     .functions.items = room + 2 * count,
+                     .native_functions.items = room + 3 * count};
     int status;
     if (!parse_request(words, count, &asked))
         status = wrong_usage();
@@ -137,6 +164,7 @@ int main(int argc, char **argv) {
         fputs(usage, stderr);
         return EXIT_USAGE;
     }
+    setlocale(LC_CTYPE, "C.UTF-8"); // for the letter case of columns' names
     int status = dispatch(argv[1], argv + 2, argc - 2);
     // Output is buffered, so a full disk may show only now.
     if (fflush(stdout) != 0 || ferror(stdout)) {

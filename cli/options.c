@@ -7,20 +7,35 @@
 #include <string.h>
 
 enum {
-    MAX_BENCH_RUNS = 10 * 1000 * 1000
+    MAX_BENCH_RUNS = 10 * 1000 * 1000,
+    BOTH = COMMAND_RUN | COMMAND_COMPILE,
 };
 
 typedef enum option_id {
     OPTION_SOURCE,
     OPTION_KERNEL,
+    OPTION_FUNCTIONS,
+    OPTION_NATIVE_FUNCTIONS,
+    OPTION_MAP,
     OPTION_OUTPUT,
     OPTION_SHAPE,
+    OPTION_RESULT_TYPE,
     OPTION_CONST,
+    OPTION_SEED,
+    OPTION_LOOP_LIMIT,
+    OPTION_STEPS,
+    OPTION_FEED,
+    OPTION_DELIMITER,
+    OPTION_DECIMAL,
+    OPTION_ROWS,
+    OPTION_MISSING,
     OPTION_DEVICE,
     OPTION_SCHEDULE,
     OPTION_CHECK,
     OPTION_DESTINATION,
     OPTION_BENCH,
+    OPTION_PROFILE,
+    OPTION_TRACE,
     OPTION_EMIT,
     OPTION_HELP,
 } option_id;
@@ -34,19 +49,33 @@ typedef struct option {
 
 // clang-format off
 static const option options[] = {
-    {"-e",         OPTION_SOURCE,      COMMAND_RUN | COMMAND_COMPILE, "a kernel or an expression"},
-    {"--kernel",   OPTION_KERNEL,      COMMAND_RUN | COMMAND_COMPILE, "a function's name"},
-    {"--output",   OPTION_OUTPUT,      COMMAND_RUN | COMMAND_COMPILE, "one to three sizes, as X[,Y[,Z]]"},
-    {"--shape",    OPTION_SHAPE,       COMMAND_RUN | COMMAND_COMPILE, "up to eight sizes, as D0,D1,..."},
-    {"--const",    OPTION_CONST,       COMMAND_RUN | COMMAND_COMPILE, "NAME=ARG"},
-    {"--device",   OPTION_DEVICE,      COMMAND_RUN | COMMAND_COMPILE, "auto, cpu, vulkan or vulkan:N"},
-    {"--schedule", OPTION_SCHEDULE,    COMMAND_RUN | COMMAND_COMPILE, "auto, none or passes to switch off"},
-    {"--check",    OPTION_CHECK,       COMMAND_RUN | COMMAND_COMPILE, NULL},
-    {"-o",         OPTION_DESTINATION, COMMAND_RUN | COMMAND_COMPILE, "a file's name"},
-    {"--bench",    OPTION_BENCH,       COMMAND_RUN,                   "a number of runs from 1 to 10000000"},
-    {"--emit",     OPTION_EMIT,        COMMAND_COMPILE,               "ir, c, glsl, spirv or spirv-asm"},
-    {"--help",     OPTION_HELP,        COMMAND_RUN | COMMAND_COMPILE, NULL},
-    {"-h",         OPTION_HELP,        COMMAND_RUN | COMMAND_COMPILE, NULL},
+    {"-e",                 OPTION_SOURCE,           BOTH,            "a kernel or an expression"},
+    {"--kernel",           OPTION_KERNEL,           BOTH,            "a function's name"},
+    {"--functions",        OPTION_FUNCTIONS,        BOTH,            "a file of helpers"},
+    {"--native-functions", OPTION_NATIVE_FUNCTIONS, BOTH,            "a file of GLSL functions"},
+    {"--map",              OPTION_MAP,              BOTH,            "helpers' names, as in add,product=multiply"},
+    {"--output",           OPTION_OUTPUT,           BOTH,            "one to three sizes, as X[,Y[,Z]]"},
+    {"--shape",            OPTION_SHAPE,            BOTH,            "up to eight sizes, as D0,D1,..."},
+    {"--result-type",      OPTION_RESULT_TYPE,      BOTH,            "an element type, such as i32 or f64"},
+    {"--const",            OPTION_CONST,            BOTH,            "NAME=ARG"},
+    {"--seed",             OPTION_SEED,             BOTH,            "a whole number of up to 64 bits"},
+    {"--loop-limit",       OPTION_LOOP_LIMIT,       BOTH,            "a number of trips, or 0 for no limit"},
+    {"--steps",            OPTION_STEPS,            COMMAND_RUN,     "a number of calls from 1 up"},
+    {"--feed",             OPTION_FEED,             COMMAND_RUN,     "a parameter's name"},
+    {"--delimiter",        OPTION_DELIMITER,        BOTH,            "tab, space or one punctuation mark"},
+    {"--decimal",          OPTION_DECIMAL,          BOTH,            "a point or a comma"},
+    {"--rows",             OPTION_ROWS,             BOTH,            "row numbers, as FIRST-LAST, FIRST- or -LAST"},
+    {"--missing",          OPTION_MISSING,          BOTH,            "a number, or NaN"},
+    {"--device",           OPTION_DEVICE,           BOTH,            "auto, cpu, vulkan or vulkan:N"},
+    {"--schedule",         OPTION_SCHEDULE,         BOTH,            "auto, none, tune or passes to switch off"},
+    {"--check",            OPTION_CHECK,            BOTH,            NULL},
+    {"-o",                 OPTION_DESTINATION,      BOTH,            "a file's name"},
+    {"--bench",            OPTION_BENCH,            COMMAND_RUN,     "a number of runs from 1 to 10000000"},
+    {"--profile",          OPTION_PROFILE,          COMMAND_RUN,     NULL},
+    {"--trace",            OPTION_TRACE,            COMMAND_RUN,     "a file's name"},
+    {"--emit",             OPTION_EMIT,             COMMAND_COMPILE, "ir, c, glsl, spirv or spirv-asm"},
+    {"--help",             OPTION_HELP,             BOTH,            NULL},
+    {"-h",                 OPTION_HELP,             BOTH,            NULL},
 };
 // clang-format on
 
@@ -73,12 +102,51 @@ static bool parse_size_list(const char *text, int fewest, int most, gpuc_shape *
     return rest && *rest == '\0' && sizes->rank >= fewest && sizes->rank <= most;
 }
 
-static bool parse_runs(const char *text, int *runs) {
-    gpuc_shape list;
-    if (!parse_size_list(text, 1, 1, &list) || list.sizes[0] < 1 || list.sizes[0] > MAX_BENCH_RUNS)
+// Reads the digits at *text, if there are any, and moves past them.
+static bool take_count(const char **text, uint64_t lowest, uint64_t highest, uint64_t *count) {
+    if (!isdigit((unsigned char)**text))
         return false;
-    *runs = (int)list.sizes[0];
+    char *end;
+    errno = 0;
+    *count = strtoull(*text, &end, 10);
+    *text = end;
+    return errno == 0 && *count >= lowest && *count <= highest;
+}
+
+static bool parse_count(const char *text, uint64_t lowest, uint64_t highest, uint64_t *count) {
+    return take_count(&text, lowest, highest, count) && *text == '\0';
+}
+
+static bool parse_rows(const char *text, table_options *tables) {
+    uint64_t first = 1;
+    uint64_t last = 0;
+    if ((*text != '-' && !take_count(&text, 1, SIZE_MAX, &first)) || *text++ != '-')
+        return false;
+    if (*text != '\0' && !parse_count(text, first, SIZE_MAX, &last))
+        return false;
+    tables->first_row = first;
+    tables->last_row = last;
     return true;
+}
+
+bool is_delimiter(char character) {
+    return character == '\t' || character == ' ' || (ispunct((unsigned char)character) && !strchr("\".+-", character));
+}
+
+static bool parse_delimiter(const char *text, char *delimiter) {
+    if (strcmp(text, "tab") == 0 || strcmp(text, "\\t") == 0)
+        text = "\t";
+    else if (strcmp(text, "space") == 0)
+        text = " ";
+    *delimiter = *text;
+    return is_delimiter(*text) && text[1] == '\0';
+}
+
+static bool parse_missing(const char *text, table_options *tables) {
+    char *end;
+    tables->has_missing = true;
+    tables->missing = strtod(text, &end);
+    return end != text && *end == '\0';
 }
 
 static bool parse_code_format(const char *text, gpuc_code_format *format) {
@@ -107,6 +175,15 @@ static binding split_binding(char *word) {
     return (binding){.name = word, .text = end + 1};
 }
 
+static bool set_text(const char **setting, const char *operand) {
+    *setting = operand;
+    return *operand != '\0';
+}
+
+static bool add_path(binding_list *paths, const char *operand) {
+    return set_text(&paths->items[paths->count++].text, operand);
+}
+
 // Returns whether the operand is one that the option takes, and leaves the report to its caller.
 static bool apply_option(option_id id, char *operand, request *asked) {
     switch (id) {
@@ -114,17 +191,39 @@ static bool apply_option(option_id id, char *operand, request *asked) {
         asked->source = operand;
         return true;
     case OPTION_KERNEL:
-        asked->kernel_name = operand;
-        return true;
+        return set_text(&asked->kernel_name, operand);
+    case OPTION_FUNCTIONS:
+        return add_path(&asked->functions, operand);
+    case OPTION_NATIVE_FUNCTIONS:
+        return add_path(&asked->native_functions, operand);
+    case OPTION_MAP:
+        return set_text(&asked->map, operand);
     case OPTION_OUTPUT:
-        asked->has_output = true;
-        return parse_size_list(operand, 1, 3, &asked->sizes);
+        return asked->has_output = parse_size_list(operand, 1, 3, &asked->sizes);
     case OPTION_SHAPE:
-        asked->has_shape = true;
-        return parse_size_list(operand, 0, GPUC_MAX_RANK, &asked->sizes);
+        return asked->has_shape = parse_size_list(operand, 0, GPUC_MAX_RANK, &asked->sizes);
+    case OPTION_RESULT_TYPE:
+        return (asked->result_type = gpuc_dtype_from_name(operand)) != GPUC_DTYPE_AUTO;
     case OPTION_CONST:
         asked->constants.items[asked->constants.count] = split_binding(operand);
         return asked->constants.items[asked->constants.count++].name != NULL;
+    case OPTION_SEED:
+        return asked->has_seed = parse_count(operand, 0, UINT64_MAX, &asked->seed);
+    case OPTION_LOOP_LIMIT:
+        return parse_count(operand, 0, INT64_MAX, &asked->loop_limit);
+    case OPTION_STEPS:
+        return parse_count(operand, 1, UINT64_MAX, &asked->steps);
+    case OPTION_FEED:
+        return set_text(&asked->fed_parameter, operand);
+    case OPTION_DELIMITER:
+        return parse_delimiter(operand, &asked->tables.delimiter);
+    case OPTION_DECIMAL:
+        asked->tables.decimal = *operand;
+        return strcmp(operand, ".") == 0 || strcmp(operand, ",") == 0;
+    case OPTION_ROWS:
+        return parse_rows(operand, &asked->tables);
+    case OPTION_MISSING:
+        return parse_missing(operand, &asked->tables);
     case OPTION_DEVICE:
         asked->device = operand;
         return true;
@@ -132,18 +231,19 @@ static bool apply_option(option_id id, char *operand, request *asked) {
         asked->schedule = operand;
         return true;
     case OPTION_CHECK:
-        asked->checks = true;
-        return true;
+        return asked->checks = true;
     case OPTION_DESTINATION:
-        asked->destination = operand;
-        return *operand != '\0';
+        return set_text(&asked->destination, operand);
     case OPTION_BENCH:
-        return parse_runs(operand, &asked->bench_runs);
+        return parse_count(operand, 1, MAX_BENCH_RUNS, &asked->bench_runs);
+    case OPTION_PROFILE:
+        return asked->profiles = true;
+    case OPTION_TRACE:
+        return set_text(&asked->trace, operand);
     case OPTION_EMIT:
         return parse_code_format(operand, &asked->code_format);
     case OPTION_HELP:
-        asked->wants_help = true;
-        return true;
+        return asked->wants_help = true;
     }
     return false;
 }
@@ -177,7 +277,7 @@ static bool parse_option(char **words, int count, int *next, request *asked) {
            report("%s needs %s, not '%s'", found->name, found->operand, operand);
 }
 
-// "-3" and "-Infinity" are arguments.
+// "-3", "-Infinity", "-" and "-:price" are arguments.
 static bool is_option(const char *word) {
     return word[0] == '-' && (word[1] == '-' || islower((unsigned char)word[1]));
 }
@@ -197,6 +297,8 @@ static bool check_request(const request *asked) {
         return report("no kernel was given; name its file, or pass its source after -e");
     if (asked->has_output && asked->has_shape)
         return report("--output and --shape both set the result's sizes; give one of them");
+    if (asked->fed_parameter && asked->steps == 0)
+        return report("--feed needs --steps, with the number of calls");
     if (asked->command == COMMAND_COMPILE)
         return asked->code_format != 0 || report("'compile' needs --emit with ir, c, glsl, spirv or spirv-asm");
     return !asked->destination || check_result_path(asked->destination);

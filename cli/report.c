@@ -4,14 +4,25 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+__attribute__((format(printf, 2, 0))) static void say(const char *prefix, const char *format, va_list arguments) {
+    fputs(prefix, stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+}
+
 bool report(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    fputs("gpuc: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    say("gpuc: ", format, arguments);
     va_end(arguments);
     return false;
+}
+
+void warn(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say("gpuc: warning: ", format, arguments);
+    va_end(arguments);
 }
 
 // A message about a source begins with its place, where editors look for it, so it gets no prefix.

@@ -1,5 +1,5 @@
-// A tensor as JSON nested arrays. Integers are exact, and a float has the fewest digits that give it back in its own
-// type. NaN and the infinities are spelled as Python's json module spells them.
+// A tensor as JSON nested arrays, or as a table. Integers are exact, and a float has the fewest digits that give it
+// back in its own type. NaN and the infinities are spelled as Python's json module spells them.
 #include "cli/cli.h"
 
 #include <float.h>
@@ -78,6 +78,7 @@ typedef struct writer {
     gpuc_dtype dtype;
     gpuc_shape shape;
     const float_format *format; // NULL unless the elements are floats
+    char delimiter;             // of a table; 0 for JSON
     const element *next;
 } writer;
 
@@ -107,20 +108,39 @@ static void write_axis(writer *out, int axis) {
     fputc(']', out->stream);
 }
 
-// A failed write stays in the stream's error flag, for whoever closes it.
-bool json_write_tensor(gpuc_tensor *tensor, FILE *stream) {
+// A row for each index of the first axis, and no header.
+static void write_rows(writer *out, size_t count) {
+    size_t width = out->shape.rank == 2 ? (size_t)out->shape.sizes[1] : 1;
+    for (size_t i = 1; i <= count && !ferror(out->stream); i++) {
+        write_element(out);
+        fputc(i % width == 0 ? '\n' : out->delimiter, out->stream);
+    }
+}
+
+static bool write_text(gpuc_tensor *tensor, char delimiter, FILE *stream) {
     size_t count = gpuc_tensor_count(tensor);
     element *elements = allocate(count, sizeof(element));
     if (!elements)
         return false;
     gpuc_dtype dtype = gpuc_tensor_dtype(tensor);
-    writer out = {stream, dtype, gpuc_tensor_shape(tensor), float_format_of(dtype), elements};
+    writer out = {stream, dtype, gpuc_tensor_shape(tensor), float_format_of(dtype), delimiter, elements};
     gpuc_dtype widest = out.format ? GPUC_F64 : dtype == GPUC_U64 ? GPUC_U64 : GPUC_I64;
     bool read = gpuc_read(tensor, widest, elements, count) == GPUC_OK || report_last_error();
-    if (read) {
+    if (read && delimiter)
+        write_rows(&out, count);
+    else if (read)
         write_axis(&out, 0);
-        fputc('\n', stream);
-    }
     free(elements);
     return read;
+}
+
+bool write_json(gpuc_tensor *tensor, FILE *stream) {
+    return write_text(tensor, 0, stream);
+}
+
+bool write_table(gpuc_tensor *tensor, char delimiter, FILE *stream) {
+    int rank = gpuc_tensor_shape(tensor).rank;
+    if (rank > 2)
+        return report("a table has rows and columns, and the result has %d axes; save it as .npy or .json", rank);
+    return write_text(tensor, delimiter, stream);
 }
