@@ -1,5 +1,6 @@
-// JSON to a value. A number stays an int or a float as it was written, and nested arrays become a tensor: of the
-// narrowest of bool, i32 and i64 that holds them, or else of f32 or f64.
+// JSON to a value. A number stays an int or a float as it was written, and nested arrays become a tensor: of the type
+// that the recipient declares, or else of the first of bool, i32, i64 and f32 that holds them.
+#include "cli/element.h"
 #include "cli/inputs.h"
 
 #include <math.h>
@@ -63,10 +64,8 @@ typedef enum element_kind {
 } element_kind;
 
 static const gpuc_dtype element_types[] = {
-    [ELEMENT_NONE] = GPUC_F32,
-    [ELEMENT_BOOL] = GPUC_BOOL,
-    [ELEMENT_INT] = GPUC_I32,
-    [ELEMENT_LONG] = GPUC_I64,
+    [ELEMENT_NONE] = GPUC_F32, [ELEMENT_BOOL] = GPUC_BOOL, [ELEMENT_INT] = GPUC_I32,
+    [ELEMENT_LONG] = GPUC_I64, [ELEMENT_REAL] = GPUC_F32,
 };
 
 static element_kind kind_of(const json_t *node) {
@@ -160,24 +159,23 @@ static bool survey_document(survey *found, const json_t *root) {
     return survey_node(found, root, 0);
 }
 
-// Stores a node's numbers from elements[next] on, and returns the index after them.
-static size_t store_elements(const json_t *node, gpuc_dtype dtype, void *elements, size_t next) {
+// Stores a node's numbers from *next on, and moves it past them.
+static bool store_elements(survey *found, const json_t *node, int depth, gpuc_dtype dtype, char **next) {
     if (json_is_array(node)) {
-        for (size_t i = 0; i < json_array_size(node); i++)
-            next = store_elements(json_array_get(node, i), dtype, elements, next);
-        return next;
+        for (size_t i = 0; i < json_array_size(node); i++) {
+            found->place[depth] = i;
+            if (!store_elements(found, json_array_get(node, i), depth + 1, dtype, next))
+                return false;
+        }
+        return true;
     }
-    if (dtype == GPUC_F32)
-        ((float *)elements)[next] = (float)real_of(node);
-    else if (dtype == GPUC_F64)
-        ((double *)elements)[next] = real_of(node);
-    else if (dtype == GPUC_I64)
-        ((int64_t *)elements)[next] = integer_of(node);
-    else if (dtype == GPUC_I32)
-        ((int32_t *)elements)[next] = (int32_t)integer_of(node);
-    else
-        ((uint8_t *)elements)[next] = json_is_true(node);
-    return next + 1;
+    written_number number =
+        kind_of(node) == ELEMENT_REAL ? number_from_real(real_of(node)) : number_from_integer(integer_of(node));
+    if (!store_element(dtype, number, *next))
+        return report("%s: %s, %.15g, does not fit the type %s that it is read as", found->origin,
+                      place_text(found->place, depth).chars, number.real, gpuc_dtype_name(dtype));
+    *next += gpuc_dtype_size(dtype);
+    return true;
 }
 
 static gpuc_value number_value(const json_t *node) {
@@ -190,15 +188,6 @@ bool json_is_numeric(const json_t *node) {
     return kind_of(node) != ELEMENT_NONE;
 }
 
-// Fractions are floats, as in a kernel's source. But on their way to another declared type they are not rounded twice.
-static gpuc_dtype tensor_type(recipient to, element_kind kind, bool is_column) {
-    if (to.declared == GPUC_F32 || to.declared == GPUC_F64)
-        return to.declared;
-    if (to.declared == GPUC_DTYPE_AUTO)
-        return kind == ELEMENT_REAL || is_column ? GPUC_F32 : element_types[kind];
-    return kind == ELEMENT_REAL ? GPUC_F64 : element_types[kind];
-}
-
 bool json_convert(recipient to, const json_t *root, const char *origin, bool is_column, gpuc_value *value) {
     survey found = {.origin = origin};
     if (!survey_document(&found, root))
@@ -207,12 +196,11 @@ bool json_convert(recipient to, const json_t *root, const char *origin, bool is_
         *value = number_value(root);
         return true;
     }
-    gpuc_dtype dtype = tensor_type(to, found.kind, is_column);
-    void *elements = allocate(found.count, gpuc_dtype_size(dtype));
-    if (!elements)
-        return false;
-    store_elements(root, dtype, elements, 0);
-    bool converted = give_tensor(gpuc_from_host(to.gpu, dtype, found.shape, elements), value);
+    bool is_as_written = to.declared == GPUC_DTYPE_AUTO && !is_column;
+    gpuc_dtype dtype = is_as_written ? element_types[found.kind] : column_type(to.declared);
+    char *elements = allocate(found.count, gpuc_dtype_size(dtype));
+    bool converted = elements && store_elements(&found, root, 0, dtype, &(char *){elements}) &&
+                     give_tensor(gpuc_from_host(to.gpu, dtype, found.shape, elements), value);
     free(elements);
     return converted;
 }

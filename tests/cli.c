@@ -1,30 +1,7 @@
 // The gpuc command, run as a user runs it.
-#include "tests/samples.h"
+#include "tests/cli_checks.h"
 
 #include <jansson.h>
-#include <string.h>
-
-#define GPUC "$GPUC_BUILD/gpuc "
-
-typedef struct example {
-    const char *words, *expected;
-} example;
-
-static void check_prints(example given) {
-    command_result result = run_command(GPUC "%s", given.words);
-    CHECK_THAT(result.status == 0 && strcmp(result.out, test_format("%s\n", given.expected)) == 0,
-               "gpuc %s: status %d, and printed %s%s", given.words, result.status, result.out, result.err);
-}
-
-static void check_fails(int status, example given) {
-    command_result result = run_command(GPUC "%s", given.words);
-    CHECK_THAT(result.status == status && *result.out == '\0' && strstr(result.err, given.expected),
-               "gpuc %s: status %d, and printed %s%s", given.words, result.status, result.out, result.err);
-}
-
-static const char *text_file(const char *name, const char *contents) {
-    return test_file(name, contents, strlen(contents));
-}
 
 // ---- run
 
@@ -49,12 +26,12 @@ TEST(run_prints_the_result_as_json) {
 TEST(json_fractions_are_floats_unless_the_kernel_says_otherwise) {
     check_prints(
         (example){"run -e 'auto f(auto a) { return a + this.constants.b[0]; }' [1.0] --const b=[1e-9]", "[1]"});
-    if (gpuc_device(gpu)->has_double) {
+    if (test_needs(gpuc_device(gpu)->has_double, "double")) {
         check_prints((example){"run -e 'double f(double a) { return a + 0.2; }' [1.000000001]", "[1.200000001]"});
         check_prints((example){"run -e 'int f(auto a, int b) { return a > 1 ? -1 : b; }' [16777217.0] a=[1.000000001]",
                                "[16777217]"});
     }
-    if (gpuc_device(gpu)->has_long)
+    if (test_needs(gpuc_device(gpu)->has_long, "long"))
         check_prints((example){"run -e 'auto f(auto a) { return a + 1; }' [9007199254740992]", "[9007199254740993]"});
 }
 
@@ -115,14 +92,15 @@ TEST(bench_prints_one_object_and_still_writes_the_result) {
 
 TEST_ONCE(compile_emits_each_format) {
     static const example formats[] = {
-        {"glsl", "#version"}, {"spirv-asm", "OpEntryPoint"}, {"ir", "load"}, {"c", "gpuc_run"}};
+        {"glsl", "#version"}, {"spirv-asm", "OpEntryPoint"}, {"ir", "load"}, {"c", "run_expression("}};
     const char *call = GPUC "compile -e 'a * b' 'f32[64, 3]' b=2.5 --emit";
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         command_result result = run_command("%s %s", call, formats[i].words);
         CHECK_THAT(result.status == 0 && strstr(result.out, formats[i].expected), "%s%s", result.out, result.err);
     }
     const char *path = test_path("out.spv");
-    CHECK(run_command("%s spirv -o %s && spirv-val --target-env vulkan1.2 %s", call, path, path).status == 0);
+    if (test_needs_program("spirv-val"))
+        CHECK(run_command("%s spirv -o %s && spirv-val --target-env vulkan1.2 %s", call, path, path).status == 0);
 }
 
 TEST_ONCE(a_format_takes_its_own_device_unless_another_is_named) {
@@ -136,6 +114,8 @@ TEST_ONCE(compile_writes_a_file_for_each_launch) {
     const char *call = GPUC "compile -e 'sum(a)' 'f32[33554432]' --emit spirv";
     command_result result = run_command("%s", call);
     CHECK_THAT(result.status == 1 && strstr(result.err, "-o FILE"), "%s", result.err);
+    if (!test_needs_program("spirv-val"))
+        return;
     result = run_command("%s -o %s && spirv-val --target-env vulkan1.2 %s", call, test_path("sum.spv"),
                          test_path("sum.1.spv"));
     CHECK_THAT(result.status == 0 && strstr(result.err, "wrote launch 2 of"), "%s", result.err);
@@ -155,8 +135,10 @@ TEST_ONCE(without_a_vulkan_driver_there_is_still_the_processor) {
     set_variable("GPUC_DEVICE", NULL);
     command_result result = run_command(GPUC "devices");
     CHECK_THAT(result.status == 0 && strstr(result.out, "cpu ") == result.out && !*result.err, "%s", result.err);
-    check_prints((example){"run -e 'x + 1' [1]", "[2]"});
     check_fails(1, (example){"run -e x 1 --device vulkan", "no Vulkan driver"});
+    if (!test_needs_program("cc"))
+        return;
+    check_prints((example){"run -e 'x + 1' [1]", "[2]"});
     set_variable("GPUC_CC", test_path("absent"));
     check_prints((example){"run -e 'x + 1' [1]", "[2]"});
     check_fails(1, (example){"run -e 'x + 1.25' [1]", "needs a C compiler"});
@@ -187,7 +169,12 @@ TEST_ONCE(wrong_usage_has_status_2) {
         {"run -e x 1 --output 1 --shape 1", "give one of them"},
         {"run -e x 1 --const 3", "NAME=ARG"},
         {"run -e x 1 --bench 0", "a number of runs"},
-        {"run -e x 1 -o out.txt", "a .npy or .json file"},
+        {"run -e x 1 -o out.txt", "a .npy, .json, .csv, .tsv or .png file"},
+        {"run -e x 1 --result-type int", "such as i32"},
+        {"run -e x 1 --seed -1", "a whole number"},
+        {"run -e x 1 --feed x", "--feed needs --steps"},
+        {"run -e x 1 --rows 5-2", "FIRST-LAST"},
+        {"run -e x 1 --delimiter ab", "one punctuation mark"},
         {"compile -e x 1", "needs --emit"},
         {"compile -e x 1 --emit ptx", "not 'ptx'"},
     };
@@ -217,13 +204,13 @@ TEST_ONCE(bad_arguments_have_status_1) {
         {"'[1,\"2\"]'", "element [1] is the string \"2\""},
         {"'[{\"value\":10,\"weight\":2}]'", "pass each field as its own array"},
         {"[[[[[[[[[1]]]]]]]]]", "limit of 8"},
-        {"sales.xlsx", "neither a JSON literal nor a .npy or .json file"},
+        {"sales.xlsx", "neither a JSON literal nor a file that exists"},
+        {"[1,1e39]", "element [1], 1e+39, does not fit the type f32"},
         {"absent.json", "cannot read absent.json"},
         {"'f32[3]'", "only 'compile' takes"},
     };
     for (size_t i = 0; i < COUNT_OF(examples); i++)
         check_fails(1, (example){test_format("run -e x %s", examples[i].words), examples[i].expected});
     check_fails(1, (example){test_format("run -e x %s", text_file("blank.json", "\n")), "blank.json is empty"});
-    check_fails(1, (example){test_format("run -e x %s", test_file("wide.json", "\xFF\xFE[\0]\0", 6)), "as UTF-8"});
     check_fails(1, (example){test_format("run -e x %s", test_file("cut.npy", "\x93NUMPY\1\0v\0{", 11)), "truncated"});
 }

@@ -105,6 +105,8 @@ TEST(the_matmul_example_is_right_at_an_odd_size) {
 }
 
 TEST_ONCE(an_example_runs_on_both_devices_unless_one_is_named) {
+    if (!test_needs_program("cc"))
+        return;
     set_variable("GPUC_DEVICE", NULL);
     command_result result = run_command("$GPUC_BUILD/examples/matmul 5");
     CHECK_THAT(result.status == 0 && occurrences(" ok\n", result.out) == 4 && occurrences(" cpu ", result.out) == 3 &&

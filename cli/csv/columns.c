@@ -73,7 +73,7 @@ static bool parse_and_learn(const extraction *self, column_state *column, span c
     decimal_marks marks = marks_that_fit(cell);
     if (marks == EITHER_MARK) {
         note_doubt(self, &column->doubt, cell);
-        *number = (cell_number){.is_whole = true};
+        *number = (cell_number){.value = number_from_integer(0)};
     } else if (marks != NO_MARK) {
         column->decimal = marks == POINT ? '.' : ',';
         column->decimal_row = self->row.number;
@@ -88,42 +88,8 @@ static bool read_number(const extraction *self, column_state *column, span cell,
     const table_options *options = self->table->options;
     if (!options->has_missing || !is_missing_value(cell))
         return report_not_a_number(self, column, cell);
-    bool is_whole = options->missing == trunc(options->missing) && fabs(options->missing) < 0x1p64;
-    *number = (cell_number){
-        .real = options->missing, .is_whole = is_whole, .magnitude = is_whole ? (uint64_t)fabs(options->missing) : 0};
+    *number = (cell_number){.value = number_from_real(options->missing)};
     return true;
-}
-
-static bool store_integer(gpuc_dtype dtype, const cell_number *number, void *element) {
-    size_t size = gpuc_dtype_size(dtype);
-    bool is_signed = *gpuc_dtype_name(dtype) == 'i';
-    bool is_negative = number->real < 0;
-    uint64_t highest = dtype == GPUC_BOOL ? 1 : UINT64_MAX >> (64 - 8 * size + is_signed);
-    if (!number->is_whole || (is_negative && !is_signed) || number->magnitude - is_negative > highest)
-        return false;
-    uint64_t bits = is_negative ? -number->magnitude : number->magnitude;
-    if (size == 8)
-        *(uint64_t *)element = bits;
-    else if (size == 4)
-        *(uint32_t *)element = (uint32_t)bits;
-    else if (size == 2)
-        *(uint16_t *)element = (uint16_t)bits;
-    else
-        *(uint8_t *)element = (uint8_t)bits;
-    return true;
-}
-
-// Returns whether the type holds the number.
-static bool store(gpuc_dtype dtype, const cell_number *number, void *element) {
-    if (dtype == GPUC_F64) {
-        *(double *)element = number->real;
-        return !number->is_too_large;
-    }
-    if (dtype == GPUC_F32) {
-        *(float *)element = (float)number->real;
-        return !number->is_too_large && !isinf(*(float *)element) == !isinf(number->real);
-    }
-    return store_integer(dtype, number, element);
 }
 
 static bool read_cell(const extraction *self, column_state *column, void *element) {
@@ -134,16 +100,17 @@ static bool read_cell(const extraction *self, column_state *column, void *elemen
     if (number.unit.length > 0 && column->unit.length > 0 && !span_equals(number.unit, column->unit))
         return report("%s: %s is in another unit than the %s above it", place_of(self, column).chars,
                       quoted(cell).chars, quoted(column->unit).chars);
-    if (!store(self->dtype, &number, element))
+    if (!store_element(self->dtype, number.value, element))
         return report("%s: %s does not fit the type %s that it is read as", place_of(self, column).chars,
                       quoted(cell).chars, gpuc_dtype_name(self->dtype));
     column->unit = number.unit.length > 0 ? number.unit : column->unit;
     column->sum += column->last;
-    column->last = number.real;
-    column->nonzero += number.real != 0;
-    column->has_fraction |= !number.is_whole;
-    if (self->dtype == GPUC_F32 && column->rounded == 0 && number.is_whole && *(float *)element != number.real)
-        column->rounded = number.real;
+    column->last = number.value.real;
+    column->nonzero += number.value.real != 0;
+    column->has_fraction |= !number.value.is_whole;
+    if (self->dtype == GPUC_F32 && column->rounded == 0 && number.value.is_whole &&
+        *(float *)element != number.value.real)
+        column->rounded = number.value.real;
     return true;
 }
 
@@ -220,11 +187,6 @@ static void warn_of_surprises(const extraction *self) {
     if (rounded)
         warn("%s: column %zu holds %.0f, which a float rounds; an int, long or double parameter keeps it exact",
              self->table->name, rounded->index + 1, rounded->rounded);
-}
-
-// With no type declared even whole numbers are floats, so that dividing them does not truncate.
-static gpuc_dtype column_type(gpuc_dtype declared) {
-    return declared == GPUC_DTYPE_AUTO || declared == GPUC_F16 || declared == GPUC_BF16 ? GPUC_F32 : declared;
 }
 
 bool csv_read_columns(recipient to, const csv_table *table, column_list chosen, gpuc_value *value) {

@@ -46,6 +46,7 @@ char settle_decimal_mark(const csv_table *table, size_t column, const decimal_do
     parse_number(doubt->cell, ',', &with_comma);
     report("%s: %s is ambiguous, and the rest of the file does not settle it\n"
            "    hint: pass --decimal . to read it as %.10g, or --decimal , to read it as %.10g",
-           place_in(table, &doubt->row, column).chars, quoted(doubt->cell).chars, with_point.real, with_comma.real);
+           place_in(table, &doubt->row, column).chars, quoted(doubt->cell).chars, with_point.value.real,
+           with_comma.value.real);
     return 0;
 }

@@ -193,10 +193,10 @@ static double nearest_double(numeral *self, bool fits, uint64_t significand) {
     return strtod(self->digits, NULL);
 }
 
-static cell_number evaluate(numeral *self) {
+static written_number evaluate(numeral *self) {
     for (; self->digit_count > 1 && self->digits[self->digit_count - 1] == '0'; self->digit_count--)
         self->exponent++;
-    cell_number number = {.has_mark = self->has_mark, .unit = self->unit};
+    written_number number = {0};
     bool fits = !self->is_infinite;
     for (size_t i = 0; fits && i < self->digit_count; i++)
         fits = append_digit(&number.magnitude, self->digits[i] - '0');
@@ -224,11 +224,11 @@ bool parse_number(span cell, char decimal, cell_number *number) {
     cell = without_formula(cell);
     numeral self = {.input = reader_over(cell.start, cell.length), .digits = digits};
     if (cell.length <= MAX_DIGITS && parse_numeral(&self, decimal)) {
-        *number = evaluate(&self);
+        *number = (cell_number){evaluate(&self), self.has_mark, self.unit};
         return true;
     }
     bool is_true = is_one_of(cell, (const char *const[]){"true", NULL});
-    *number = (cell_number){.real = is_true, .is_whole = true, .magnitude = is_true};
+    *number = (cell_number){.value = number_from_integer(is_true)};
     return is_true || is_one_of(cell, (const char *const[]){"false", NULL});
 }
 

@@ -2,15 +2,11 @@
 #ifndef CLI_CSV_NUMBERS_H
 #define CLI_CSV_NUMBERS_H
 
+#include "cli/element.h"
 #include "cli/span.h"
 
-#include <stdint.h>
-
 typedef struct cell_number {
-    double real;
-    bool is_too_large; // for a double
-    bool is_whole;     // and its magnitude fits 64 bits
-    uint64_t magnitude;
+    written_number value;
     bool has_mark; // a point or a comma, so that how it reads depends on the decimal mark
     span unit;     // a currency or a percent sign; empty if it has none
 } cell_number;
