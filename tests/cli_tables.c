@@ -77,7 +77,7 @@ CPU_TEST(any_dialect_gives_the_same_column) {
         "\"sep=^\"\r\np^u\n1.5^1\n2^1\n3^1\n",
         "name\tp\nA, B\t1,5\n\t2\nC\t3\n",
         "p|u\n1.5|1\n2|1\n3|1\n",
-        "# p u\n  1.5e+00   1\n  2.0e+00   1 \n3 1\n",
+        "# run 7\n# p u\n  1.5e+00   1\n  2.0e+00   1 \n3 1\n",
         "\"u\", \"P\" \n\"say \"\"a,\nb\"\"\" , \" 1,5\"\n12\" pipe,2\n\"Big\" box,\"3\"\n",
         "p,u,\n1.5,1,\n2,1,\n3,1,\n",
         "p,u\n1.5,1,\n2,1,\n3,1,\n",

@@ -27,6 +27,19 @@ static size_t count_numbers(const csv_row *row) {
     return count;
 }
 
+// Between spaces the sign would count as a cell.
+static bool take_comment_sign(csv_row *row) {
+    reader start = row->cells.input;
+    if (!reader_accept(&start, "# "))
+        return false;
+    if (row->cells.delimiter == ' ' && row->filled > 1) {
+        row->cells.input = start;
+        row->count--;
+        row->filled--;
+    }
+    return true;
+}
+
 static size_t rows_with_numbers(const csv_sample *sample) {
     size_t count = 0;
     for (size_t i = 0; i < sample->count; i++)
@@ -58,7 +71,8 @@ static void take_sample(csv_cursor cursor, char delimiter, const table_options *
         csv_row *row = &sample->rows[sample->count];
         if (!csv_next_row(&cursor, row, NULL, 0) || (options->last_row > 0 && row->number > options->last_row))
             break;
-        sample->numbers[sample->count] = count_numbers(row);
+        sample->is_comment[sample->count] = take_comment_sign(row);
+        sample->numbers[sample->count] = sample->is_comment[sample->count] ? 0 : count_numbers(row);
     }
     find_usual_width(sample);
 }
@@ -98,7 +112,7 @@ static bool has_lone_heading(const csv_sample *lines, size_t first) {
         return false;
     csv_row heading = lines->rows[first - 1];
     heading.cells.delimiter = ',';
-    return *heading.label.start != '#' && csv_cell_at(&heading, 1).length == 0;
+    return !lines->is_comment[first - 1] && csv_cell_at(&heading, 1).length == 0;
 }
 
 // Commas and spaces also stand inside numbers, and a file of one column has no reason to quote them.

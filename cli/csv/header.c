@@ -6,7 +6,7 @@
 static size_t widest_fill(const csv_sample *sample, size_t first, size_t count) {
     size_t widest = 1;
     for (size_t i = first; i < sample->count; i++)
-        if (sample->rows[i].count <= count && sample->rows[i].filled > widest)
+        if (!sample->is_comment[i] && sample->rows[i].count <= count && sample->rows[i].filled > widest)
             widest = sample->rows[i].filled;
     return widest;
 }
@@ -33,6 +33,8 @@ static bool looks_like_header(const csv_sample *sample, size_t index, size_t wid
     if (next < sample->count && sample->numbers[next] == 0 && sample->rows[next].follows_blank)
         return false;
     size_t filled = sample->rows[index].filled;
+    if (sample->is_comment[index])
+        return filled == width && !(next < sample->count && sample->is_comment[next]);
     return filled >= width || (filled > 1 && next < sample->count && looks_like_data(sample, next, width));
 }
 

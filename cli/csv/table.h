@@ -17,10 +17,11 @@ typedef struct csv_sample {
     char delimiter;
     size_t count;
     csv_row rows[SAMPLE_ROWS];
-    size_t numbers[SAMPLE_ROWS]; // how many of each row's cells are numbers
-    size_t usual_width;          // the cells in a typical row of data
-    size_t usual_rows;           // how many rows have that many
-    bool is_doubtful;            // its lines read both as several cells and as one number each, as "1,5" does
+    size_t numbers[SAMPLE_ROWS];  // how many of each row's cells are numbers
+    bool is_comment[SAMPLE_ROWS]; // it begins with "# ", as NumPy's header does
+    size_t usual_width;           // the cells in a typical row of data
+    size_t usual_rows;            // how many rows have that many
+    bool is_doubtful;             // its lines read both as several cells and as one number each, as "1,5" does
 } csv_sample;
 
 struct csv_table {
