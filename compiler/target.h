@@ -15,6 +15,7 @@ typedef enum target_feature {
     TARGET_DEBUG_INFO = 1 << 7,           // native code is built unoptimised, with the kernel's own lines
     TARGET_FLOAT_ATOMICS = 1 << 8,        // an instruction adds a float to a buffer atomically
     TARGET_SHARED_FLOAT_ATOMICS = 1 << 9, // likewise, to shared memory
+    TARGET_SHARED_VECTORS = 1 << 10,      // threads may store to different components of one vector in shared memory
 } target_feature;
 
 // What native code is built for.

@@ -41,7 +41,8 @@ static void has_the_forced_target(void) {
     EXPECT(forced->shared_bytes == 16384 && forced->push_bytes == 128);
     EXPECT(forced->max_bindings == 4 && forced->binding_bytes == 4096);
     EXPECT(forced->workgroup_size == 128 && forced->lanes == 128 && forced->busy_threads == 65536);
-    EXPECT((forced->features & ~(uint32_t)(TARGET_ADDRESSES | TARGET_SPECIAL_FLOATS)) == TARGET_FUSED_MULTIPLY_ADD);
+    EXPECT((forced->features & ~(uint32_t)(TARGET_ADDRESSES | TARGET_SPECIAL_FLOATS | TARGET_SHARED_VECTORS)) ==
+           TARGET_FUSED_MULTIPLY_ADD);
     EXPECT(!tested->info.has_double && !tested->info.has_long);
 
     launch_code code = compile_shader(&step_shader);

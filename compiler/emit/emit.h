@@ -26,9 +26,6 @@ void add_number(ir_program *program, emitted_launch *launch, ir_node *number);
 
 bool target_has_type(const target *limits, gpuc_dtype dtype);
 
-// A host long: the bytes from the start of the array's storage to the end of its furthest element.
-ir_node *array_bytes(ir_program *program, const ir_array *array);
-
 // ---- How long it loops (loop_steps.c)
 
 // A host long: a rough count of loop steps over all of the launch's threads.

@@ -168,6 +168,7 @@ static void write_main(glsl_writer *self) {
     glsl_line(self, "\nvoid main() {");
     self->indent++;
     read_parameters(self);
+    glsl_declare_matrices(self);
     glsl_declare(self, GPUC_I32, glsl_value(self, ir_counter(grid)), "int(first_group + gl_WorkGroupID.x)");
     glsl_statements(self, ir_body(grid));
     if (self->canary_site >= 0)
@@ -194,13 +195,22 @@ static void write_declarations(glsl_writer *self) {
     glsl_declare_natives(self);
 }
 
+static uint32_t needs_of(const ir_node *grid) {
+    uint32_t needs = 0;
+    IR_WALK (node, grid) {
+        needs |= ir_is_subgroup_op(node->op) ? LAUNCH_SUBGROUPS : 0;
+        needs |= ir_is_matrix_op(node->op) ? LAUNCH_SUBGROUPS | LAUNCH_MATRICES : 0;
+    }
+    return needs;
+}
+
 // The parts are written last first, since each finds out what the ones before it must provide.
 const char *glsl_for_launch(ir_program *program, emitted_launch *launch) {
     glsl_writer self = {.job = program->job, .program = program, .launch = launch};
     self.arrays = NEW_ARRAY(self.job, glsl_array, program->arrays.count);
     self.needs[NEED_SPECIAL_FLOATS] = program->target->features & TARGET_SPECIAL_FLOATS;
-    IR_WALK (node, launch->grid)
-        launch->code.needs |= ir_is_subgroup_op(node->op) ? LAUNCH_SUBGROUPS : 0;
+    launch->code.needs = needs_of(launch->grid);
+    self.runs = find_runs(program, launch->grid);
     glsl_study_arrays(&self);
     glsl_study_natives(&self);
     plan_canary(&self);

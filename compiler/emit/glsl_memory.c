@@ -66,16 +66,23 @@ static const char *unit_type(glsl_writer *self, const ir_array *array) {
     return element_bits(array) == 8 ? "uint8_t" : "uint16_t";
 }
 
+const char *glsl_buffer_at(glsl_writer *self, const ir_array *array, const char *ending, const char *index, int bytes) {
+    const glsl_array *known = &self->arrays[array->id];
+    if (!known->is_by_address)
+        return job_format(self->job, "%s%s[%s]", known->name, ending, index);
+    self->needs[NEED_ADVANCE] = true;
+    return job_format(self->job, "%s%s_pointer(advance(%s, %s, %du)).unit", known->name, ending, known->name, index,
+                      bytes);
+}
+
 // The unit that holds the element at this offset.
 const char *glsl_unit_at(glsl_writer *self, const ir_array *array, const char *offset) {
     const glsl_array *known = &self->arrays[array->id];
+    if (known->holds_vectors)
+        return job_format(self->job, "%s[%s >> 2][%s & 3]", known->name, offset, offset);
     if (is_packed(self, array))
         offset = job_format(self->job, "%s >> %d", offset, element_bits(array) == 8 ? 2 : 1);
-    if (!known->is_by_address)
-        return job_format(self->job, "%s[%s]", known->name, offset);
-    self->needs[NEED_ADVANCE] = true;
-    return job_format(self->job, "%s_pointer(advance(%s, %s, %du)).unit", known->name, known->name, offset,
-                      unit_bytes(self, array));
+    return glsl_buffer_at(self, array, "", offset, unit_bytes(self, array));
 }
 
 // Where in its word a packed element starts.
@@ -96,6 +103,7 @@ void glsl_study_arrays(glsl_writer *self) {
         glsl_array *known = &self->arrays[array->id];
         known->name = known->name ? known->name : name_for(self->job, array);
         known->is_buffer = ir_array_is_buffer(array);
+        known->holds_vectors |= array->kind == ARRAY_SHARED && (self->runs[node->id] || ir_is_matrix_op(node->op));
         known->holds_bits |= node->op == IR_ATOMIC && glsl_atomic_needs_bits(self->program->target, node);
         bool is_seen = node->op == IR_ATOMIC || (node->op == IR_STORE && (has_barrier || is_packed(self, array)));
         known->is_coherent |= array->kind == ARRAY_OUT && is_seen;
@@ -103,23 +111,33 @@ void glsl_study_arrays(glsl_writer *self) {
     }
 }
 
-static void declare_buffer(glsl_writer *self, int which) {
+static void declare_view(glsl_writer *self, int which, const char *ending, const char *type, int bytes) {
     const ir_array *array = self->launch->buffers.items[which];
-    const char *name = self->arrays[array->id].name;
+    const char *name = job_format(self->job, "%s%s", self->arrays[array->id].name, ending);
     unsigned access = self->launch->accesses.items[which];
     bool is_read = (access & LAUNCH_READS) || is_packed(self, array); // an atomic operation reads too
-    const char *qualifier = !(access & LAUNCH_WRITES) ? "readonly " : is_read ? "" : "writeonly ";
-    if (self->arrays[array->id].is_coherent)
-        qualifier = job_format(self->job, "coherent %s", qualifier);
+    const char *qualifier = job_format(self->job, "%s%s", self->arrays[array->id].is_coherent ? "coherent " : "",
+                                       !(access & LAUNCH_WRITES) ? "readonly "
+                                       : is_read                 ? ""
+                                                                 : "writeonly ");
     if (access & LAUNCH_BY_ADDRESS) {
         self->needs[NEED_ADDRESSES] = true;
         glsl_line(self,
                   "layout(buffer_reference, buffer_reference_align = %d, std430) %sbuffer %s_pointer { %s unit; };",
-                  unit_bytes(self, array), qualifier, name, unit_type(self, array));
+                  bytes, qualifier, name, type);
     } else {
         glsl_line(self, "layout(binding = %d, std430) %sbuffer %s_block { %s %s[]; };", LAUNCH_FIRST_BINDING + which,
-                  qualifier, name, unit_type(self, array), name);
+                  qualifier, name, type, name);
     }
+}
+
+static void declare_buffer(glsl_writer *self, int which) {
+    const ir_array *array = self->launch->buffers.items[which];
+    declare_view(self, which, "", unit_type(self, array), unit_bytes(self, array));
+    for (int words = 1; 4 * words <= LONGEST_RUN_BYTES; words *= 2)
+        if (self->arrays[array->id].run_words & (unsigned)words)
+            declare_view(self, which, job_format(self->job, "_by%d", words), glsl_vector_type(self, GPUC_U32, words),
+                         4 * words);
 }
 
 int glsl_scratch_length(glsl_writer *self, const ir_array *array) {
@@ -156,8 +174,10 @@ void glsl_declare_arrays(glsl_writer *self) {
             declare_table(self, array);
             continue;
         }
-        int length = glsl_scratch_length(self, array);
-        glsl_line(self, "%s%s %s[%d];", array->kind == ARRAY_SHARED ? "shared " : "", unit_type(self, array),
+        int width = self->arrays[array->id].holds_vectors ? SHORTEST_RUN : 1;
+        int length = glsl_scratch_length(self, array) / width;
+        glsl_line(self, "%s%s %s[%d];", array->kind == ARRAY_SHARED ? "shared " : "",
+                  width > 1 ? glsl_vector_type(self, dtypes[array->dtype].computed_as, width) : unit_type(self, array),
                   self->arrays[array->id].name, length > 0 ? length : 1);
     }
     // Too much of it hangs some drivers.
@@ -171,7 +191,10 @@ static const char *call(glsl_writer *self, glsl_need need, const char *function,
     return job_format(self->job, "%s(%s)", function, argument);
 }
 
-static const char *decode_narrow(glsl_writer *self, const ir_array *array, const char *bits) {
+const char *glsl_decode_narrow(glsl_writer *self, const ir_node *load, const char *bits) {
+    const ir_array *array = load->array;
+    if (array->dtype == GPUC_F16 && load->type == GPUC_U32)
+        return bits;
     if (array->dtype == GPUC_F16)
         return call(self, NEED_FROM_HALF, "from_half", bits);
     if (array->dtype == GPUC_BF16)
@@ -207,17 +230,19 @@ static const char *element_at(glsl_writer *self, const ir_node *load, const char
     const char *unit = glsl_unit_at(self, array, offset);
     if (is_paired(self, array))
         return decode_pair(self, array->dtype, load->type, unit);
-    REQUIRE(self->job, load->type == dtypes[array->dtype].computed_as);
+    REQUIRE(self->job, load->type == dtypes[array->dtype].computed_as || array->dtype == GPUC_F16);
     if (!is_narrow(self, array))
         return self->arrays[array->id].holds_bits ? glsl_from_words(self, load->type, unit) : unit;
     const char *bits = is_packed(self, array) ? job_format(self->job, "bitfieldExtract(%s, %s, %d)", unit,
                                                            bit_at(self, array, offset), element_bits(array))
                                               : job_format(self->job, "uint(%s)", unit);
-    return decode_narrow(self, array, bits);
+    return glsl_decode_narrow(self, load, bits);
 }
 
 // Every array has a first element, even an empty tensor, so a load whose guard fails reads that and needs no branch.
 const char *glsl_load(glsl_writer *self, const ir_node *load) {
+    if (self->runs[load->id])
+        return glsl_load_from_run(self, self->runs[load->id], load);
     const char *offset = glsl_operand(self, load, 1);
     if (ir_is(ir_operand(load, 0), true))
         return element_at(self, load, offset);
@@ -228,8 +253,8 @@ const char *glsl_load(glsl_writer *self, const ir_node *load) {
 
 // ---- Stores
 
-// A uint whose low bits stand for the value, which the element's type can hold exactly.
-static const char *encode_narrow(glsl_writer *self, const ir_array *array, const char *value) {
+// The element's type can hold the value exactly.
+const char *glsl_encode_narrow(glsl_writer *self, const ir_array *array, const char *value) {
     if (array->dtype == GPUC_F16)
         return call(self, NEED_TO_HALF, "to_half", value);
     if (array->dtype == GPUC_BF16)
@@ -247,7 +272,7 @@ static void store_packed(glsl_writer *self, const ir_node *store, const char *of
     const ir_array *array = store->array;
     const char *word = glsl_unit_at(self, array, offset);
     const char *bit = bit_at(self, array, offset);
-    const char *bits = encode_narrow(self, array, value);
+    const char *bits = glsl_encode_narrow(self, array, value);
     if (glsl_store_loops(self, store)) {
         glsl_swap_until_done(self, word, NULL,
                              job_format(self->job, "bitfieldInsert(held, %s, %s, %d)", bits, bit, element_bits(array)));
@@ -262,11 +287,13 @@ void glsl_store(glsl_writer *self, const ir_node *store) {
     const ir_array *array = store->array;
     const char *offset = glsl_operand(self, store, 1);
     const char *value = glsl_operand(self, store, 2);
-    if (is_packed(self, array))
+    if (self->runs[store->id])
+        glsl_store_run(self, self->runs[store->id]);
+    else if (is_packed(self, array))
         store_packed(self, store, offset, value);
     else if (is_narrow(self, array))
         glsl_line(self, "%s = %s(%s);", glsl_unit_at(self, array, offset), unit_type(self, array),
-                  encode_narrow(self, array, value));
+                  glsl_encode_narrow(self, array, value));
     else if (self->arrays[array->id].holds_bits)
         glsl_line(self, "%s = floatBitsToUint(%s);", glsl_unit_at(self, array, offset), value);
     else

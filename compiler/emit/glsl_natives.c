@@ -43,11 +43,6 @@ bool glsl_native_loops(const glsl_writer *self, const ir_node *call) {
     return glsl_source_has_loop(self->natives[function_of(call)].source);
 }
 
-static const char *vector_type(glsl_writer *self, gpuc_dtype type, int width) {
-    const char *scalar_name = glsl_type(self, type);
-    return width == 1 ? scalar_name : job_format(self->job, "%.*svec%d", type != GPUC_F32, scalar_name, width);
-}
-
 // ---- Calls
 
 static bool is_same_call(const ir_node *a, const ir_node *b) {
@@ -63,7 +58,7 @@ const char *glsl_call_native(glsl_writer *self, const ir_node *call) {
     if (!is_same_call(known->call, call)) {
         known->call = call;
         text *out = &self->job->scratch;
-        text_format(out, "%*s%s %s_whole = native%d(", 4 * self->indent, "", vector_type(self, call->type, width),
+        text_format(out, "%*s%s %s_whole = native%d(", 4 * self->indent, "", glsl_vector_type(self, call->type, width),
                     glsl_value(self, call), function_of(call));
         for (int i = 0; i < call->operands.count; i++)
             text_format(out, "%s%s", i > 0 ? ", " : "", glsl_operand(self, call, i));
@@ -78,8 +73,8 @@ const char *glsl_call_native(glsl_writer *self, const ir_node *call) {
 static void write_heading(glsl_writer *self, int which, const char *name) {
     const ir_node *call = self->natives[which].call;
     text *out = &self->job->scratch;
-    text_format(out, "%s native%d(", vector_type(self, call->type, self->program->natives.items[which].result_width),
-                which);
+    text_format(out, "%s native%d(",
+                glsl_vector_type(self, call->type, self->program->natives.items[which].result_width), which);
     for (int i = 0; i < call->operands.count; i++)
         text_format(out, "%s%s %s%d", i > 0 ? ", " : "", glsl_type(self, ir_operand(call, i)->type), name, i);
     text_add(out, ")");
@@ -96,7 +91,7 @@ static void write_wrapper(glsl_writer *self, int which) {
     for (int parameter = 0, next = 0; parameter < function->parameter_count; parameter++) {
         int width = function->widths[parameter];
         text_format(out, "%s%s(", parameter > 0 ? ", " : "",
-                    vector_type(self, ir_operand(known->call, next)->type, width));
+                    glsl_vector_type(self, ir_operand(known->call, next)->type, width));
         for (int i = 0; i < width; i++)
             text_format(out, "%s%s%d", i > 0 ? ", " : "", stem, next++);
         text_add(out, ")");

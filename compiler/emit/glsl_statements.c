@@ -78,8 +78,10 @@ static void write_fault(glsl_writer *self, const ir_node *fault) {
               glsl_operand(self, fault, FAULT_INDEX), glsl_operand(self, fault, FAULT_SIZE));
 }
 
-// A store, an atomic or a fault happens only if its first operand holds.
+// A store, an atomic or a fault happens only if its first operand holds. The last store of a run makes them all.
 static void write_guarded(glsl_writer *self, const ir_node *node) {
+    if (self->runs[node->id] && self->runs[node->id]->leader != node)
+        return;
     bool is_certain = ir_is(ir_operand(node, 0), true);
     if (node->op == IR_ATOMIC)
         define(self, node, glsl_literal(self, node->type, (scalar){0}));
@@ -105,6 +107,8 @@ void glsl_statements(glsl_writer *self, const ir_region *region) {
             define(self, node, glsl_load(self, node));
         else if (ir_is_subgroup_op(node->op))
             define(self, node, glsl_across_subgroup(self, node));
+        else if (ir_is_matrix_op(node->op))
+            glsl_matrix_operation(self, node);
         else if (node->op == IR_NATIVE)
             define(self, node, glsl_call_native(self, node));
         else if (node->op == IR_STORE || node->op == IR_ATOMIC || node->op == IR_FAULT)

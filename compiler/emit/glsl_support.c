@@ -23,6 +23,9 @@ static const char *const texts[NEED_COUNT] = {
     [NEED_FLOAT_ATOMICS] = "#extension GL_EXT_shader_atomic_float : require\n",
     [NEED_SUBGROUPS] = "#extension GL_KHR_shader_subgroup_arithmetic : require\n"
                        "#extension GL_KHR_shader_subgroup_shuffle : require\n",
+    [NEED_MATRICES] = "#extension GL_KHR_cooperative_matrix : require\n"
+                      "#extension GL_KHR_memory_scope_semantics : require\n"
+                      "#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require\n",
     [NEED_SPECIAL_FLOATS] =
         "#extension GL_EXT_spirv_intrinsics : require\n"
         "\n"

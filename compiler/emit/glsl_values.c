@@ -40,6 +40,11 @@ const char *glsl_type(glsl_writer *self, gpuc_dtype type) {
     return types[type].name;
 }
 
+const char *glsl_vector_type(glsl_writer *self, gpuc_dtype type, int width) {
+    const char *scalar_name = glsl_type(self, type);
+    return width == 1 ? scalar_name : job_format(self->job, "%.*svec%d", type != GPUC_F32, scalar_name, width);
+}
+
 // `precise` stops a driver from reassociating or fusing, which only the scheduler may do.
 void glsl_declare(glsl_writer *self, gpuc_dtype type, const char *name, const char *initial) {
     glsl_line(self, "%s%s %s%s%s;", dtype_is_float(type) ? "precise " : "", glsl_type(self, type), name,

@@ -3,6 +3,7 @@
 #ifndef COMPILER_EMIT_GLSL_WRITER_H
 #define COMPILER_EMIT_GLSL_WRITER_H
 
+#include "compiler/analysis/runs.h"
 #include "compiler/emit/glsl.h"
 
 // The extensions and functions that a shader may need, in the order in which they are written.
@@ -14,6 +15,7 @@ typedef enum glsl_need {
     NEED_LOOP_ATTRIBUTES,
     NEED_FLOAT_ATOMICS,
     NEED_SUBGROUPS,
+    NEED_MATRICES,
     NEED_SPECIAL_FLOATS,
     NEED_FAULT,
     NEED_ADVANCE,
@@ -35,6 +37,8 @@ typedef struct glsl_array {
     bool is_buffer, is_by_address;
     bool holds_bits;     // its floats are declared as uints, which can be compared and swapped
     bool is_coherent;    // a buffer through which threads may see each other's stores
+    bool holds_vectors;  // a shared array that is declared as vectors of four
+    unsigned run_words;  // the sizes of a buffer's runs, which are powers of two, as flags
     bool is_passed;      // a table whose elements are among the parameters
     uint32_t first_word; // of those
 } glsl_array;
@@ -45,8 +49,9 @@ typedef struct glsl_writer {
     compile_job *job;
     ir_program *program;
     emitted_launch *launch;
-    glsl_array *arrays;   // by id
-    glsl_native *natives; // as the program has them
+    glsl_array *arrays;      // by id
+    const access_run **runs; // by id
+    glsl_native *natives;    // as the program has them
     bool has_coherent_buffer;
     int canary_site;   // -1 if no loop can pass the target's budget
     int named_numbers; // the launch's first numbers, which are not the elements of tables
@@ -58,6 +63,7 @@ typedef struct glsl_writer {
 
 void glsl_line(glsl_writer *self, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *glsl_type(glsl_writer *self, gpuc_dtype type);
+const char *glsl_vector_type(glsl_writer *self, gpuc_dtype type, int width); // of 32-bit types
 const char *glsl_literal(glsl_writer *self, gpuc_dtype type, scalar value);
 bool glsl_literal_is_constant(gpuc_dtype type, scalar value); // to GLSL, which does not fold a bit cast
 const char *glsl_value(glsl_writer *self, const ir_node *node);
@@ -82,6 +88,23 @@ const char *glsl_unit_at(glsl_writer *self, const ir_array *array, const char *o
 const char *glsl_load(glsl_writer *self, const ir_node *load);
 void glsl_store(glsl_writer *self, const ir_node *store);
 bool glsl_store_loops(const glsl_writer *self, const ir_node *store);
+
+// A unit of this size in the declaration of a buffer whose name has this ending.
+const char *glsl_buffer_at(glsl_writer *self, const ir_array *array, const char *ending, const char *index, int bytes);
+
+// Between a narrow element and a uint whose low bits stand for it. In decoding, the others are zero.
+const char *glsl_decode_narrow(glsl_writer *self, const ir_node *load, const char *bits);
+const char *glsl_encode_narrow(glsl_writer *self, const ir_array *array, const char *value);
+
+// ---- glsl_runs.c
+
+const char *glsl_load_from_run(glsl_writer *self, const access_run *run, const ir_node *load);
+void glsl_store_run(glsl_writer *self, const access_run *run);
+
+// ---- glsl_matrices.c
+
+void glsl_declare_matrices(glsl_writer *self);
+void glsl_matrix_operation(glsl_writer *self, const ir_node *node);
 
 // ---- glsl_atomics.c
 

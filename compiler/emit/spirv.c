@@ -19,6 +19,12 @@ void spirv_tools_free(spirv_tools *tools) {
     *tools = (spirv_tools){0};
 }
 
+// shaderc tells no version, but comes with SPIRV-Tools, which has one such as "v2024.1". Both learnt them during 2023.
+bool spirv_knows_matrices(void) {
+    const char *version = spvSoftwareVersionString();
+    return strtol(version + (version[0] == 'v'), NULL, 10) >= 2024;
+}
+
 noreturn static void run_out_of_memory(compile_job *job) {
     job_abandon(job, fail(GPUC_ERROR_OUT_OF_MEMORY, "out of memory in the shader compiler"));
 }

@@ -13,6 +13,9 @@ typedef struct spirv_tools {
 
 void spirv_tools_free(spirv_tools *tools);
 
+// Whether the tools that gpuc was linked with are new enough for cooperative matrices.
+bool spirv_knows_matrices(void);
+
 // Each gives memory in the job's arena. GLSL that does not make a valid module is our bug, and abandons the job.
 gpuc_code spirv_compile(spirv_tools *tools, compile_job *job, const char *glsl);
 const char *spirv_disassemble(spirv_tools *tools, compile_job *job, gpuc_code module);

@@ -12,19 +12,6 @@ bool target_has_type(const target *limits, gpuc_dtype dtype) {
     return dtypes[dtype].size < 8 || (limits->features & (dtype == GPUC_F64 ? TARGET_DOUBLE : TARGET_LONG));
 }
 
-ir_node *array_bytes(ir_program *program, const ir_array *array) {
-    ir_node *span = ir_with(program, IR_ADD, ir_wide(program, array->offset), 1);
-    ir_node *is_empty = ir_bool(program, false);
-    for (int axis = 0; axis < array->sizes.count; axis++) {
-        is_empty = ir_binary(program, IR_OR, is_empty, ir_with(program, IR_EQ, array->sizes.items[axis], 0));
-        ir_node *last = ir_with(program, IR_SUB, ir_wide(program, array->sizes.items[axis]), 1);
-        ir_node *reach = ir_binary(program, IR_MUL, last, ir_wide(program, array->strides.items[axis]));
-        span = ir_binary(program, IR_ADD, span, ir_with(program, IR_MAX, reach, 0));
-    }
-    ir_node *bytes = ir_with(program, IR_MUL, span, dtypes[array->dtype].size);
-    return ir_select(program, is_empty, ir_number(program, GPUC_I64, 0), bytes);
-}
-
 void add_number(ir_program *program, emitted_launch *launch, ir_node *number) {
     PUSH(program->job, launch->numbers, number);
     launch->code.number_words += plan_number_words(number->type);

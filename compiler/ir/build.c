@@ -368,6 +368,21 @@ ir_node *ir_across_subgroup(ir_program *program, ir_op op, ir_op combines, ir_li
     return node;
 }
 
+int ir_new_matrix(ir_program *program, matrix_role role, bool is_transposed) {
+    PUSH(program->job, program->matrices, (ir_matrix){role, is_transposed});
+    return program->matrices.count - 1;
+}
+
+void ir_move_matrix(ir_program *program, ir_op op, int matrix, ir_array *array, ir_list indexes) {
+    ir_list operands = access_operands(program, ir_bool(program, true), indexes, NULL);
+    append_in_order(program, op, GPUC_DTYPE_AUTO, operands, array)->number = matrix;
+}
+
+void ir_multiply_matrices(ir_program *program, int sum, int left, int right) {
+    ir_node *operands[] = {ir_int(program, left), ir_int(program, right)};
+    append_in_order(program, IR_MATRIX_MULTIPLY, GPUC_DTYPE_AUTO, (ir_list){operands, 2, 2}, NULL)->number = sum;
+}
+
 ir_node *ir_proof(ir_program *program) {
     return append_in_order(program, IR_PROOF, GPUC_BOOL, (ir_list){0}, NULL);
 }

@@ -104,6 +104,8 @@ void ir_copy_access(ir_copier *copier, const ir_node *access, ir_node *guard, ir
         ir_map(copier, access,
                ir_atomic(copier->program, access->array, (ir_op)access->number, guard, indexes,
                          ir_copy_of(copier, ir_operand(access, access->operands.count - 2)), ir_copy_of(copier, last)));
+    else if (ir_is_matrix_op(access->op))
+        ir_move_matrix(copier->program, access->op, access->number, access->array, indexes);
     else if (access->op == IR_PREFETCH)
         ir_prefetch(copier->program, access->array, indexes, ir_copy_of(copier, last));
     else
@@ -123,6 +125,9 @@ static void copy_simple(ir_copier *copier, const ir_node *node) {
         ir_fault(copier->program, node->number, operands[0], operands[1], operands[2], operands[3]);
     else if (node->op == IR_BARRIER)
         ir_barrier(copier->program);
+    else if (node->op == IR_MATRIX_MULTIPLY)
+        ir_multiply_matrices(copier->program, node->number, (int)ir_operand(node, 0)->value.integer,
+                             (int)ir_operand(node, 1)->value.integer);
     else if (node->op == IR_PROOF)
         ir_map(copier, node, ir_proof(copier->program));
     else if (node->op == IR_EXCHANGE || node->op == IR_FIRST_LANE)

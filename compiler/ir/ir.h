@@ -60,6 +60,7 @@ typedef struct ir_region {
 // The operands, and the meaning, of the nodes that do more than compute:
 //
 //   load      guard, indexes...              The element, or 0 unless the guard holds. The array never changes.
+//                                            A uint that is loaded from halves is the element's bits.
 //   read      guard, indexes...              The same from memory that changes, in order with stores and barriers.
 //   store     guard, indexes..., value
 //   atomic    guard, indexes..., value, old  Combines the element with the value by the operation `number`, and gives
@@ -81,6 +82,13 @@ typedef struct ir_region {
 //   for       start, end, step, initials...  for (index = start; index < end; index += step) carried = yields
 //   while     initials...                    while (carried[0]) carried = yields
 //   parallel  extents...                     The body for each index, in any order. No extent is negative.
+//
+// Matrices are not values, but variables that the threads of a subgroup hold between them. The whole workgroup must
+// arrive at these, and the threads of a subgroup must have the same operands.
+//
+//   matrix_load      true, line, word   Sets the matrix `number` from lines of a shared array of uints, each two
+//   halves. matrix_store     true, line, word   Copies it to a shared array of floats. Both start on multiples of four
+//   words. matrix_multiply  left, right        Adds to it the product of the matrices that have these constant numbers.
 //
 // An access has an index for each axis until the address pass, and one offset after it.
 enum {
@@ -146,6 +154,18 @@ typedef struct ir_native {
     int result_width;
 } ir_native;
 
+typedef enum matrix_role {
+    MATRIX_LEFT,
+    MATRIX_RIGHT,
+    MATRIX_SUM, // it starts at zero
+} matrix_role;
+
+// A cooperative matrix, whose shape and type the target gives for its role.
+typedef struct ir_matrix {
+    matrix_role role;
+    bool is_transposed; // the lines that it is loaded from are its columns
+} ir_matrix;
+
 typedef struct ir_program {
     compile_job *job;
     const target *target;
@@ -161,6 +181,7 @@ typedef struct ir_program {
     LIST(ir_array *) arrays;
     LIST(ir_site) sites;
     LIST(ir_native) natives;
+    LIST(ir_matrix) matrices;
     LIST(ir_array *) results; // none for a void kernel. An unscheduled launch yields the elements of each in turn.
     ir_list threads;          // the extents of the output, less any axes that a returned array adds
     bool is_authored;         // the kernel chose its own workgroups, so it is lowered straight to the scheduled level
@@ -241,6 +262,9 @@ bool ir_is_inside(const ir_node *node, const ir_node *control);
 ir_node *ir_find_parallel(const ir_node *launch, ir_tag tag);        // the first inside it, or NULL
 int64_t ir_shared_bytes(ir_program *program, const ir_node *launch); // in the shared arrays that it uses
 
+// A host long: the bytes from the start of the array's storage to the end of its furthest element.
+ir_node *array_bytes(ir_program *program, const ir_array *array);
+
 // ---- Building values (build.c, simplify.c)
 
 ir_program *ir_new_program(compile_job *job, const target *limits, const char *name, position kernel_at);
@@ -296,6 +320,9 @@ ir_node *ir_atomic(ir_program *program, ir_array *array, ir_op op, ir_node *guar
 void ir_print_words(ir_program *program, int site, ir_list thread_and_words);
 ir_node *ir_call_native(ir_program *program, int number, gpuc_dtype type, ir_list numbers);
 ir_node *ir_across_subgroup(ir_program *program, ir_op op, ir_op combines, ir_list operands); // reduce, scan or shuffle
+int ir_new_matrix(ir_program *program, matrix_role role, bool is_transposed);
+void ir_move_matrix(ir_program *program, ir_op op, int matrix, ir_array *array, ir_list indexes); // load or store
+void ir_multiply_matrices(ir_program *program, int sum, int left, int right);
 ir_node *ir_proof(ir_program *program);
 void ir_barrier(ir_program *program);
 ir_node *ir_across_lanes(ir_program *program, ir_op op, ir_node *value, ir_node *distance); // exchange or first

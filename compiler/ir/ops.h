@@ -88,6 +88,9 @@ typedef enum ir_flag {
     OP(REDUCE,    "reduce",    2, TAKES_OTHER,    0,               NULL,                NULL,                  NULL)   \
     OP(SCAN,      "scan",      2, TAKES_OTHER,    0,               NULL,                NULL,                  NULL)   \
     OP(SHUFFLE,   "shuffle",   3, TAKES_OTHER,    0,               NULL,                NULL,                  NULL)   \
+    OP(MATRIX_LOAD,     "matrix_load",    -1, TAKES_OTHER, EFFECT, NULL,                NULL,                  NULL)   \
+    OP(MATRIX_STORE,    "matrix_store",   -1, TAKES_OTHER, EFFECT, NULL,                NULL,                  NULL)   \
+    OP(MATRIX_MULTIPLY, "matrix_multiply", 2, TAKES_OTHER, EFFECT, NULL,                NULL,                  NULL)   \
     OP(IF,        "if",        1, TAKES_OTHER,    CONTROL,         NULL,                NULL,                  NULL)   \
     OP(FOR,       "for",      -1, TAKES_OTHER,    CONTROL,         NULL,                NULL,                  NULL)   \
     OP(WHILE,     "while",    -1, TAKES_OTHER,    CONTROL,         NULL,                NULL,                  NULL)   \
@@ -121,6 +124,10 @@ static inline bool ir_computes(ir_op op) {
 
 static inline bool ir_is_subgroup_op(ir_op op) {
     return op == IR_REDUCE || op == IR_SCAN || op == IR_SHUFFLE;
+}
+
+static inline bool ir_is_matrix_op(ir_op op) {
+    return op == IR_MATRIX_LOAD || op == IR_MATRIX_STORE || op == IR_MATRIX_MULTIPLY;
 }
 
 static inline bool ir_gives_bool(ir_signature signature) {

@@ -86,7 +86,8 @@ static void print_node(text *out, const ir_node *node, int indent) {
         text_format(out, ": %s = ", dtypes[node->type].name);
     }
     text_add(out, ir_ops[node->op].spelling);
-    if (node->op == IR_SLOT || node->op == IR_FAULT || node->op == IR_PRINT || node->op == IR_NATIVE)
+    if (node->op == IR_SLOT || node->op == IR_FAULT || node->op == IR_PRINT || node->op == IR_NATIVE ||
+        ir_is_matrix_op(node->op))
         text_format(out, " #%d", node->number);
     else if (node->op == IR_ATOMIC || node->op == IR_REDUCE || node->op == IR_SCAN)
         text_format(out, " %s", ir_ops[node->number].spelling);

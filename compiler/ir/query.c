@@ -86,3 +86,16 @@ int64_t ir_shared_bytes(ir_program *program, const ir_node *launch) {
     }
     return bytes;
 }
+
+ir_node *array_bytes(ir_program *program, const ir_array *array) {
+    ir_node *span = ir_with(program, IR_ADD, ir_wide(program, array->offset), 1);
+    ir_node *is_empty = ir_bool(program, false);
+    for (int axis = 0; axis < array->sizes.count; axis++) {
+        is_empty = ir_binary(program, IR_OR, is_empty, ir_with(program, IR_EQ, array->sizes.items[axis], 0));
+        ir_node *last = ir_with(program, IR_SUB, ir_wide(program, array->sizes.items[axis]), 1);
+        ir_node *reach = ir_binary(program, IR_MUL, last, ir_wide(program, array->strides.items[axis]));
+        span = ir_binary(program, IR_ADD, span, ir_with(program, IR_MAX, reach, 0));
+    }
+    ir_node *bytes = ir_with(program, IR_MUL, span, dtypes[array->dtype].size);
+    return ir_select(program, is_empty, ir_number(program, GPUC_I64, 0), bytes);
+}

@@ -63,6 +63,8 @@ static void verify_access(verifier *self, const ir_node *node) {
     if (node->op == IR_STORE || node->op == IR_ATOMIC) {
         VERIFY(self, array->kind != ARRAY_INPUT && array->kind != ARRAY_TABLE);
         VERIFY(self, ir_operand(node, indexes.count + 1)->type == dtypes[array->dtype].computed_as);
+    } else if (ir_is_matrix_op(node->op)) {
+        VERIFY(self, array->kind == ARRAY_SHARED && array->sizes.count == 2);
     } else if (node->op != IR_PREFETCH) {
         VERIFY(self, (node->op == IR_READ) == ir_array_changes(array));
         VERIFY(self, array->kind != ARRAY_RESULT);
@@ -141,7 +143,7 @@ static void verify_node(verifier *self, const ir_node *node) {
     else if (node->control)
         verify_control(self, node);
     else if (node->op == IR_BARRIER || node->op == IR_EXCHANGE || node->op == IR_FIRST_LANE ||
-             ir_is_subgroup_op(node->op))
+             ir_is_subgroup_op(node->op) || node->op == IR_MATRIX_MULTIPLY)
         verify_barrier(self, node);
     else if (node->op == IR_PRINT)
         verify_all_of_type(self, node->operands, 1, GPUC_U32);

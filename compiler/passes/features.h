@@ -4,6 +4,7 @@
 
 #include "compiler/ir/copy.h"
 
+void multiply_on_matrix_units(ir_program *program);
 void lower_subgroups(ir_program *program);
 void record_prints(ir_program *program);
 

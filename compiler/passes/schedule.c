@@ -48,6 +48,7 @@ static const pass passes[] = {
     {"divide",   divide_axes,        PLAIN,    TILE},
     {"bounds",   drop_idle_guards,   ANY,      BOUNDS},
     {"hoist",    hoist_shared_loops, PLAIN,    HOIST},
+    {"matrices", multiply_on_matrix_units, PLAIN, TILE},
     {"split",    split_reductions,   PLAIN,    SPLIT},
     {"hoist",    hoist_shared_loops, PLAIN,    HOIST}, // the parts of one sum may all need the total of another
     {"share",    share_reductions,   PLAIN,    SPLIT},

@@ -22,6 +22,7 @@ struct vulkan_device {
     vulkan_queue queue;
     vulkan_heap heap;
     vulkan_clock clock;
+    bool trusts_matrices; // they have passed their trial
     vulkan_counters counters;
 };
 

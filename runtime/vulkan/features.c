@@ -1,6 +1,7 @@
 #include "runtime/vulkan/features.h"
 
 #include "runtime/vulkan/bytes.h"
+#include "runtime/vulkan/matrices.h"
 #include "support/error.h"
 #include "support/memory.h"
 
@@ -15,6 +16,11 @@ typedef struct feature_chain {
     VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomics;
     VkPhysicalDeviceSubgroupSizeControlFeaturesEXT subgroups;
     VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics;
+#ifdef VK_KHR_cooperative_matrix
+    VkPhysicalDeviceCooperativeMatrixFeaturesKHR matrices;
+    VkPhysicalDeviceShaderFloat16Int8Features halves;
+    VkPhysicalDeviceVulkanMemoryModelFeatures model;
+#endif
 } feature_chain;
 
 // One thing that a feature takes. A feature with several rows takes them all.
@@ -51,6 +57,16 @@ static const requirement requirements[] = {
                                      SWITCH(PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR, statistics,
                                             pipelineExecutableInfo)},
     {VULKAN_IS_A_SUBSET,             "VK_KHR_portability_subset", false, 0, 0, 0}, // which must be enabled if listed
+#ifdef VK_KHR_cooperative_matrix
+    {VULKAN_HAS_MATRICES,            "VK_KHR_cooperative_matrix", false,
+                                     SWITCH(COOPERATIVE_MATRIX_FEATURES_KHR, matrices, cooperativeMatrix)},
+    {VULKAN_HAS_MATRICES,            "VK_KHR_shader_float16_int8", true,
+                                     SWITCH(SHADER_FLOAT16_INT8_FEATURES, halves, shaderFloat16)},
+    {VULKAN_HAS_MATRICES,            "VK_KHR_vulkan_memory_model", true,
+                                     SWITCH(VULKAN_MEMORY_MODEL_FEATURES, model, vulkanMemoryModel)},
+    {VULKAN_HAS_MATRICES,            "VK_KHR_vulkan_memory_model", true, // or no other shader could use atomics
+                                     SWITCH(VULKAN_MEMORY_MODEL_FEATURES, model, vulkanMemoryModelDeviceScope)},
+#endif
 };
 // clang-format on
 
@@ -85,6 +101,7 @@ static uint32_t withheld_by(unsigned settings) {
     return (settings & VULKAN_NO_OPTIONAL_TYPES ? TARGET_DOUBLE | TARGET_LONG | TARGET_NARROW_STORAGE : 0) |
            (settings & VULKAN_NO_FLOAT_ATOMICS ? TARGET_FLOAT_ATOMICS | TARGET_SHARED_FLOAT_ATOMICS : 0) |
            (settings & VULKAN_NO_SUBGROUPS ? VULKAN_HAS_FULL_SUBGROUPS | VULKAN_HAS_CHOICE_OF_SUBGROUPS : 0) |
+           (settings & VULKAN_NO_MATRICES ? VULKAN_HAS_MATRICES : 0) |
            (settings & VULKAN_NO_ADDRESSES ? TARGET_ADDRESSES : 0) |
            (settings & VULKAN_STATISTICS ? 0 : VULKAN_HAS_STATISTICS);
 }
@@ -171,6 +188,13 @@ gpuc_status vulkan_find_features(const vulkan_instance *instance, vulkan_adapter
     if (adapter->features & VULKAN_HAS_FULL_SUBGROUPS)
         find_subgroup_size(instance, adapter);
     adapter->target.features = adapter->features % VULKAN_FIRST_FEATURE;
+    // Metal may store a whole vector to change one component.
+    if (!(adapter->features & VULKAN_IS_A_SUBSET))
+        adapter->target.features |= TARGET_SHARED_VECTORS;
+    if (adapter->features & VULKAN_HAS_MATRICES)
+        vulkan_find_matrix_shape(instance, adapter);
+    if (adapter->target.matrix_depth == 0)
+        adapter->features &= ~(uint32_t)VULKAN_HAS_MATRICES;
     return GPUC_OK;
 }
 

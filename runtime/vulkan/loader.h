@@ -8,7 +8,14 @@
 #include <gpuc.h>
 #include <volk.h>
 
+#ifdef VK_KHR_cooperative_matrix
+#define VULKAN_MATRIX_FUNCTIONS(FUNCTION) FUNCTION(vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR)
+#else
+#define VULKAN_MATRIX_FUNCTIONS(FUNCTION)
+#endif
+
 #define VULKAN_INSTANCE_FUNCTIONS(FUNCTION)        \
+    VULKAN_MATRIX_FUNCTIONS(FUNCTION)              \
     FUNCTION(vkCreateDebugUtilsMessengerEXT)       \
     FUNCTION(vkCreateDevice)                       \
     FUNCTION(vkDestroyDebugUtilsMessengerEXT)      \

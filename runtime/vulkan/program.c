@@ -2,6 +2,7 @@
 
 #include "runtime/vulkan/backend.h"
 #include "runtime/vulkan/features.h"
+#include "runtime/vulkan/matrices.h"
 #include "runtime/vulkan/statistics.h"
 
 #include <string.h>
@@ -123,6 +124,8 @@ static gpuc_status build(vulkan_device *self, device_program *program, const lau
 
 device_program *vulkan_load(device *opened, const launch_code *code, const char *name) {
     vulkan_device *self = vulkan_device_of(opened);
+    if ((code->needs & LAUNCH_MATRICES) && vulkan_trust_matrices(self) != GPUC_OK)
+        return NULL;
     device_program *program = vulkan_queue_status(self) == GPUC_OK ? describe(code, name) : NULL;
     if (!program)
         return NULL;

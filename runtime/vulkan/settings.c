@@ -12,6 +12,8 @@ static const known_setting known[] = {
     {"no-optional-types", VULKAN_NO_OPTIONAL_TYPES},
     {"no-subgroups", VULKAN_NO_SUBGROUPS},
     {"no-float-atomics", VULKAN_NO_FLOAT_ATOMICS},
+    {"no-matrices", VULKAN_NO_MATRICES},
+    {"wrong-matrices", VULKAN_WRONG_MATRICES},
     {"no-addresses", VULKAN_NO_ADDRESSES},
     {"no-timestamps", VULKAN_NO_TIMESTAMPS},
     {"statistics", VULKAN_STATISTICS},

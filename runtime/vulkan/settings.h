@@ -18,6 +18,8 @@ typedef enum vulkan_setting {
     VULKAN_NO_TIMESTAMPS = 1 << 10,
     VULKAN_STATISTICS = 1 << 11,
     VULKAN_COMPILE_ONLY = 1 << 12,
+    VULKAN_NO_MATRICES = 1 << 13,
+    VULKAN_WRONG_MATRICES = 1 << 14,
 } vulkan_setting;
 
 // Gives the vulkan_setting flags that the variable lists. An unknown item is an error.

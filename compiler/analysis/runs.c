@@ -1,0 +1,219 @@
+// Accesses are sorted so that those which differ only by a constant lie together, and runs are read off that list.
+#include "compiler/analysis/runs.h"
+
+#include "compiler/analysis/range.h"
+
+#include <stdlib.h>
+
+enum {
+    DEEPEST_PROOF = 32,
+    POWERS = 5, // of two, up to the longest run
+};
+
+// What the accesses of a run have in common.
+enum {
+    KEY_STRETCH, // of code, within which they can move
+    KEY_ARRAY,
+    KEY_OP,
+    KEY_GUARD,
+    KEY_VARYING, // the parts of the offset
+    KEY_HOST,
+    KEY_COUNT
+};
+
+typedef struct candidate {
+    int key[KEY_COUNT];
+    int64_t constant; // the rest of the offset
+    ir_node *access;
+} candidate;
+
+typedef struct finder {
+    ir_program *program;
+    LIST(candidate) candidates;
+    int stretches;
+    ir_node **proofs; // by id and power, the host bool under which that power of two divides a value
+    const access_run **runs;
+} finder;
+
+// ---- Alignment
+
+static int trailing_zeros(uint64_t bits, int most) {
+    int zeros = 0;
+    while (zeros < most && !(bits >> zeros & 1))
+        zeros++;
+    return zeros;
+}
+
+static ir_node *divides(finder *self, int power, ir_node *value, int depth);
+
+static ir_node *divides_pair(finder *self, int power, ir_op joiner, ir_node *a, ir_node *b, int depth) {
+    return ir_binary(self->program, joiner, divides(self, power, a, depth), divides(self, power, b, depth));
+}
+
+// Wrapping does no harm, as the divisor is a power of two.
+static ir_node *derive_proof(finder *self, int power, const ir_node *value, int depth) {
+    const ir_node *owner = value->region->owner;
+    if (value->op == IR_INDEX && owner->op == IR_FOR)
+        return divides_pair(self, power, IR_AND, ir_operand(owner, FOR_START), ir_operand(owner, FOR_STEP), depth);
+    if (!ir_computes(value->op))
+        return ir_bool(self->program, false);
+    ir_op op = value->op;
+    ir_node *a = ir_operand(value, op == IR_SELECT);
+    ir_node *b = ir_operand(value, value->operands.count - 1);
+    if (op == IR_MUL && b->op == IR_CONSTANT)
+        return divides(self, power - trailing_zeros(b->value.bits, power), a, depth);
+    if (op == IR_SHL && b->op == IR_CONSTANT)
+        return divides(self, b->value.bits < (uint64_t)power ? power - (int)b->value.bits : 0, a, depth);
+    if (op == IR_MUL || op == IR_AND)
+        return divides_pair(self, power, IR_OR, a, b, depth);
+    bool keeps_divisors = op == IR_ADD || op == IR_SUB || op == IR_NEG || op == IR_REM || op == IR_MIN ||
+                          op == IR_MAX || op == IR_OR || op == IR_XOR || op == IR_SELECT || op == IR_CONVERT;
+    return keeps_divisors ? divides_pair(self, power, IR_AND, a, b, depth) : ir_bool(self->program, false);
+}
+
+// A host bool under which two to this power divides the value.
+static ir_node *divides(finder *self, int power, ir_node *value, int depth) {
+    ir_program *program = self->program;
+    if (power == 0 || !dtype_is_integer(value->type) || depth == DEEPEST_PROOF)
+        return ir_bool(program, power == 0);
+    if (ir_on_host(value))
+        return ir_with(program, IR_EQ, ir_with(program, IR_AND, value, (1 << power) - 1), 0);
+    ir_node **proof = &self->proofs[value->id * POWERS + power];
+    if (!*proof)
+        *proof = derive_proof(self, power, value, depth + 1);
+    return *proof;
+}
+
+// ---- Candidates
+
+// A thread's stores to a result or to a scheduler's panel never overlap, so their order is free. That is not so in an
+// out array, or in the shared memory of a kernel that has its own workgroups.
+static bool may_join_run(ir_program *program, const ir_node *node) {
+    const ir_array *array = node->array;
+    if ((node->op != IR_LOAD && node->op != IR_READ && node->op != IR_STORE) || dtypes[array->dtype].size > 4)
+        return false;
+    if (array->kind != ARRAY_SHARED)
+        return ir_array_is_buffer(array) && !ir_array_changes(array);
+    const ir_node *length = ir_product(program, array->sizes);
+    return (program->target->features & TARGET_SHARED_VECTORS) && !program->is_authored && array->dtype != GPUC_BOOL &&
+           length->value.integer % SHORTEST_RUN == 0;
+}
+
+static ir_node *without_constant(ir_program *program, ir_node *sum, int64_t *constant, int depth) {
+    if (sum->op == IR_CONSTANT) {
+        *constant += sum->value.integer;
+        return ir_int(program, 0);
+    }
+    if (sum->op != IR_ADD || depth == POWERS + GPUC_MAX_RANK)
+        return sum;
+    ir_node *first = without_constant(program, ir_operand(sum, 0), constant, depth + 1);
+    return ir_binary(program, IR_ADD, first, without_constant(program, ir_operand(sum, 1), constant, depth + 1));
+}
+
+static int key_of(const ir_node *value) {
+    return !value ? 0 : ir_on_host(value) ? -1 - value->id : 1 + value->id;
+}
+
+static void add_candidate(finder *self, ir_node *access, int stretch) {
+    offset_form offset = split_offset(self->program, ir_operand(access, 1));
+    int64_t constant = 0;
+    const ir_node *host = without_constant(self->program, offset.offset, &constant, 0);
+    PUSH(self->program->job, self->candidates,
+         (candidate){{stretch, access->array->id, (int)access->op, key_of(ir_operand(access, 0)), key_of(offset.base),
+                      key_of(host)},
+                     constant,
+                     access});
+}
+
+// An access to shared memory can pass only others of its own kind.
+static void collect(finder *self, const ir_region *region) {
+    int whole = ++self->stretches;
+    int stretch = ++self->stretches;
+    ir_op shared_op = IR_READ;
+    IR_EACH (node, region) {
+        bool is_shared = node->array && node->array->kind == ARRAY_SHARED;
+        if (node->control || node->op == IR_BARRIER || (is_shared && node->op != shared_op))
+            stretch = ++self->stretches;
+        shared_op = is_shared ? node->op : shared_op;
+        if (may_join_run(self->program, node))
+            add_candidate(self, node, is_shared ? stretch : whole);
+        if (node->control)
+            collect(self, ir_body(node));
+        if (node->control && node->control->otherwise)
+            collect(self, node->control->otherwise);
+    }
+}
+
+static int compare_keys(const candidate *a, const candidate *b) {
+    for (int i = 0; i < KEY_COUNT; i++)
+        if (a->key[i] != b->key[i])
+            return a->key[i] < b->key[i] ? -1 : 1;
+    return 0;
+}
+
+static int compare_candidates(const void *left, const void *right) {
+    const candidate *a = left;
+    const candidate *b = right;
+    if (compare_keys(a, b) != 0)
+        return compare_keys(a, b);
+    return a->constant != b->constant ? (a->constant < b->constant ? -1 : 1) : a->access->id - b->access->id;
+}
+
+// ---- Runs
+
+// A load whose guard fails reads the start of the array, so there must be a run's worth of that.
+static bool starts_run(finder *self, int first, int length) {
+    ir_program *program = self->program;
+    const candidate *members = self->candidates.items + first;
+    for (int i = 1; i < length; i++)
+        if (first + i == self->candidates.count || compare_keys(members, members + i) != 0 ||
+            members[i].constant != members->constant + i)
+            return false;
+    const ir_node *access = members->access;
+    ir_node *proof = divides(self, trailing_zeros((uint64_t)length, POWERS), ir_operand(access, 1), 0);
+    if (!ir_is(ir_operand(access, 0), true) && access->op != IR_STORE) {
+        ir_node *needed = ir_number(program, GPUC_I64, (int64_t)length * dtypes[access->array->dtype].size);
+        proof =
+            ir_binary(program, IR_AND, proof, ir_binary(program, IR_LE, needed, array_bytes(program, access->array)));
+    }
+    return ir_assume(program, proof);
+}
+
+static void make_run(finder *self, int first, int length) {
+    access_run *run = NEW(self->program->job, access_run);
+    run->accesses = ir_new_list(self->program, length);
+    for (int i = 0; i < length; i++) {
+        ir_node *access = run->accesses.items[i] = self->candidates.items[first + i].access;
+        if (!run->leader || (access->id > run->leader->id) == (access->op == IR_STORE))
+            run->leader = access;
+        self->runs[access->id] = run;
+    }
+}
+
+const access_run **find_runs(ir_program *program, const ir_node *launch) {
+    int count = launch->control->node_count;
+    finder self = {.program = program, .runs = NEW_ARRAY(program->job, const access_run *, count)};
+    if (program->target->run_length < SHORTEST_RUN)
+        return self.runs;
+    self.proofs = ir_new_list(program, count * POWERS).items;
+    collect(&self, ir_body(launch));
+    if (self.candidates.count > 0)
+        qsort(self.candidates.items, (size_t)self.candidates.count, sizeof(candidate), compare_candidates);
+    for (int first = 0, length; first < self.candidates.count; first += length) {
+        length = LONGEST_RUN_BYTES / stored_bytes(self.candidates.items[first].access->array);
+        while (length >= SHORTEST_RUN && !starts_run(&self, first, length))
+            length /= 2;
+        if (length >= SHORTEST_RUN)
+            make_run(&self, first, length);
+        else
+            length = 1;
+    }
+    return self.runs;
+}
+
+int place_in_run(const access_run *run, const ir_node *access) {
+    int place = 0;
+    while (run->accesses.items[place] != access)
+        place++;
+    return place;
+}
