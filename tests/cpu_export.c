@@ -106,3 +106,34 @@ TEST(a_view_is_exported_as_a_contiguous_array) {
     gpuc_free(code);
     gpuc_destroy_kernel(kernel);
 }
+
+TEST(the_program_prints_and_changes_its_out_arrays) {
+    const char *source = "void tell(int x[n], out int bins[2], out half y[n]) shape(n) workgroup(20) {\n"
+                         "    shared int first;\n"
+                         "    int t = this.thread.x;\n"
+                         "    if (t == 0) first = x[0];\n"
+                         "    barrier();\n"
+                         "    if (t >= n) return;\n"
+                         "    assert(x[t] != 99, \"no \\\"99\\\"?\");\n"
+                         "    atomic_add(bins[x[t] & 1], first);\n"
+                         "    y[t] *= 2;\n"
+                         "    printf(\"%3d %#x\", x[t], uint(t));\n"
+                         "    printf(\" %ld %.2f%%\\n\", long(x[t]) << 40, x[t] / 8.0);\n"
+                         "}";
+    const char *program = build("cc", export("tell", source, "'[3, -4]' '[10, 20]' 'f16[2]'"));
+    check_prints(program, "y=0.5,2049",
+                 "  3 0 3298534883328 0.38%\n -4 0x1 -4398046511104 -0.50%\n{\"bins\": [13, 23], \"y\": [1, 4096]}\n");
+    command_result failed = run_command("'%s' 1,99", program);
+    CHECK_THAT(failed.status == 1 && strstr(failed.err, "assertion failed: no \"99\"?, in thread x = 1"), "%s",
+               failed.err);
+}
+
+// For a key and a counter of zero, the first word of Threefry-2x32-20 is 0x6B200159, and 0x6B2001 is 7020545.
+TEST(the_program_gives_a_map_and_draws_from_its_key) {
+    const char *source = "float twice(float x) { return 2 * x; }\n"
+                         "int draw(float x) { return twice(x) + random() * 16777216; }";
+    const char *program = build("cc", export("draw", source, "'[0.0]' --map twice"));
+    check_prints(program, "random_key=0", "{\"result\": [7020545], \"twice\": [0]}\n");
+    CHECK(strcmp(run_command("'%s' random_key=0", program).out,
+                 run_command("'%s' random_key=4294967296", program).out) != 0);
+}
