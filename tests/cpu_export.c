@@ -19,6 +19,16 @@ static const char *build(const char *compiler, const char *files) {
     return program;
 }
 
+// Through the C API. It destroys the kernel.
+static const char *build_call(gpuc_kernel *kernel, gpuc_tensor *only) {
+    gpuc_value argument = GPUC_VALUE(only);
+    gpuc_code **code = gpuc_emit(kernel, &argument, 1, NULL, GPUC_CODE_C);
+    const char *path = CHECK(code && code[0] && !code[1]) ? test_file("call.c", code[0]->data, code[0]->size) : "";
+    gpuc_free(code);
+    gpuc_destroy_kernel(kernel);
+    return build("cc", path);
+}
+
 static void check_prints(const char *program, const char *arguments, const char *expected) {
     command_result run = run_command("'%s' %s", program, arguments);
     CHECK_THAT(run.status == 0 && strcmp(run.out, expected) == 0, "%s gave %s%s", arguments, run.out, run.err);
@@ -97,14 +107,9 @@ TEST(the_program_runs_on_the_arguments_that_were_given_or_on_others) {
 
 TEST(a_view_is_exported_as_a_contiguous_array) {
     gpuc_tensor *whole = gpuc_from_host(gpu, GPUC_F64, GPUC_SHAPE(7), (double[]){0, 1, 2, 3, 4, 5, 0.1});
-    gpuc_value transposed = GPUC_VALUE(gpuc_view(whole, GPUC_SHAPE(3, 2), (int64_t[]){1, 3}, 1));
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "double halve(double x) { return x / 2; }");
-    gpuc_code **code = gpuc_emit(kernel, &transposed, 1, NULL, GPUC_CODE_C);
-    if (CHECK(code && code[0] && !code[1]))
-        check_prints(build("cc", test_file("halve.c", code[0]->data, code[0]->size)), "",
-                     "[[0.5, 2], [1, 2.5], [1.5, 0.05]]\n");
-    gpuc_free(code);
-    gpuc_destroy_kernel(kernel);
+    check_prints(build_call(kernel, gpuc_view(whole, GPUC_SHAPE(3, 2), (int64_t[]){1, 3}, 1)), "",
+                 "[[0.5, 2], [1, 2.5], [1.5, 0.05]]\n");
 }
 
 TEST(the_program_prints_and_changes_its_out_arrays) {
@@ -132,7 +137,8 @@ TEST(the_program_prints_and_changes_its_out_arrays) {
 TEST(the_program_gives_a_map_and_draws_from_its_key) {
     const char *source = "float twice(float x) { return 2 * x; }\n"
                          "int draw(float x) { return twice(x) + random() * 16777216; }";
-    const char *program = build("cc", export("draw", source, "'[0.0]' --map twice"));
+    gpuc_kernel *kernel = gpuc_create_kernel_with(gpu, source, GPUC_OPTIONS(gpuc_kernel_options, .map = "twice"));
+    const char *program = build_call(kernel, gpuc_zeros(gpu, GPUC_F32, GPUC_SHAPE(1)));
     check_prints(program, "random_key=0", "{\"result\": [7020545], \"twice\": [0]}\n");
     CHECK(strcmp(run_command("'%s' random_key=0", program).out,
                  run_command("'%s' random_key=4294967296", program).out) != 0);

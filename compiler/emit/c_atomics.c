@@ -6,6 +6,7 @@
 #include "compiler/emit/c_writer.h"
 
 enum {
+    MOST_UNROLLED = 6, // vectors of atomics in a launch
     SMALL_TALLY = 1 << 10,
     LARGEST_TALLY = 1 << 16,
     WORK_FOR_AN_ELEMENT = 64, // of a tally that is not small, which is cleared and flushed for each piece of a launch
@@ -132,21 +133,34 @@ static void write_adjacent(c_writer *self, update of, int part) {
            ir_ops[of.node->number].spelling, held, c_vector(self, ir_operand(of.node, VALUE), part), active);
 }
 
+// An atomic instruction takes far longer than a step of the loop round it, and each copy takes time to compile.
+static bool is_unrolled(const c_writer *self, update of) {
+    int vectors = 0;
+    IR_WALK (node, self->launch->grid)
+        vectors += node->op == IR_ATOMIC ? self->parts : 0;
+    return of.is_alone && vectors <= MOST_UNROLLED;
+}
+
+static const char *in_lane(c_writer *self, const ir_node *value, int part) {
+    return c_kind(self, value) == UNIFORM ? c_scalar(self, value)
+                                          : job_format(self->job, "%s[lane]", c_vector(self, value, part));
+}
+
 static void write_by_lanes(c_writer *self, update of, int part) {
     const ir_node *atomic = of.node;
     const ir_node *offset = ir_operand(atomic, OFFSET);
     const char *type = c_type(atomic->type);
     const char *held = c_vector(self, atomic, part);
     const char *manner = of.is_alone ? "alone" : manner_of(atomic->type, (ir_op)atomic->number);
-    const char *values = c_vector(self, ir_operand(atomic, VALUE), part);
+    const ir_node *value = ir_operand(atomic, VALUE);
     const char *active = c_active(self, ir_operand(atomic, GUARD), part);
     if (c_kind(self, offset) == UNIFORM && atomic->number == IR_ADD && dtype_is_integer(atomic->type))
         c_line(self, "v%s %s = add_together(%s, %s, %s + %s, %s, %s);", type, held, manner, type, of.memory,
-               c_scalar(self, offset), values, active);
+               c_scalar(self, offset), c_vector(self, value, part), active);
     else
-        c_line(self, "v%s %s = update_lanes(%s, %s, %s, %s, %s, %s, %s, %s);", type, held, manner, type,
-               ir_ops[atomic->number].spelling, of.memory, c_vector(self, offset, part), values,
-               c_vector(self, ir_operand(atomic, OLD), part), active);
+        c_line(self, "v%s %s = update_lanes(%s, %s, %s, %s, %s, %s, %s, %s, %d);", type, held, manner, type,
+               ir_ops[atomic->number].spelling, of.memory, c_vector(self, offset, part), in_lane(self, value, part),
+               in_lane(self, ir_operand(atomic, OLD), part), active, is_unrolled(self, of));
 }
 
 void c_write_atomic(c_writer *self, const ir_node *atomic) {

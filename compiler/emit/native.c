@@ -34,6 +34,7 @@ static const char *const common_flags[] = {
     "-shared",
     "-fPIC",
     "-nostdlib",
+    "-ffreestanding", // or a loop that clears an array becomes a call of memset()
     "-pipe",
     "-fwrapv",
     "-fno-strict-aliasing",

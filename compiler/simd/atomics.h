@@ -39,21 +39,40 @@
 
 // ---- Vectors. A lane outside the mask gives 0.
 
-// Loading an offset from the stack is cheaper than extracting it from a register.
-#define update_lanes(manner, T, how, p, offsets, values, olds, mask)                       \
+// Loading an offset from the stack is cheaper than extracting it from a register. They are stored by halves, as some
+// processors are slow to forward the top of a 64-byte store.
+typedef union spilled {
+    vi32 whole;
+    VECTOR(i32, WIDTH / 2) half[2];
+    i32 lanes[WIDTH];
+} spilled;
+
+INLINE void spill(spilled *to, vi32 offsets) {
+#ifdef HALF_OFFSETS
+    to->half[0] = HALF_OFFSETS(offsets, 0);
+    settle(to->half[0]);
+    to->half[1] = HALF_OFFSETS(offsets, 1);
+#else
+    to->whole = offsets;
+#endif
+    settle(*to);
+}
+
+// `x` and `old` are expressions of `lane`.
+#define update_lanes(manner, T, how, p, offsets, x, old, mask, unrolls)                    \
     ({                                                                                     \
-        vi32 at = (offsets);                                                               \
-        v##T x = (values), old = (olds), held = {0};                                       \
+        spilled at;                                                                        \
+        T held[WIDTH] = {0};                                                               \
         vbool active = (mask);                                                             \
-        settle(at);                                                                        \
-        if (any_lane(not_vbool(active))) {                                                 \
-            EACH_LANE_OF(active)                                                           \
-            held[lane] = manner(T, how, (p) + at[lane], x[lane], old[lane]);               \
-        } else {                                                                           \
+        spill(&at, offsets);                                                               \
+        if ((unrolls) && !any_lane(not_vbool(active))) {                                   \
             _Pragma("GCC unroll 16") for (int lane = 0; lane < WIDTH; lane++) held[lane] = \
-                manner(T, how, (p) + at[lane], x[lane], old[lane]);                        \
+                manner(T, how, (p) + at.lanes[lane], x, old);                              \
+        } else {                                                                           \
+            EACH_LANE_OF(active)                                                           \
+            held[lane] = manner(T, how, (p) + at.lanes[lane], x, old);                     \
         }                                                                                  \
-        held;                                                                              \
+        load_v##T(held);                                                                   \
     })
 
 // Lanes that all add to one integer share one update.
