@@ -100,19 +100,12 @@ static const void *sample_of(compile_job *job, uint64_t bits) {
     return job_copy(job, &bits, sizeof bits);
 }
 
-static bool is_out(const ir_program *program, int input) {
-    for (int i = 0; i < program->arrays.count; i++)
-        if (program->arrays.items[i]->kind == ARRAY_OUT && program->arrays.items[i]->input == input)
-            return true;
-    return false;
-}
-
 static void add_input(exporter *self, const kernel_source *source, const kernel_call *call, exported_parameter made) {
     input_type given = call->signature.inputs[made.input];
     const scalar *slots = call->slots + made.first_slot;
     made.dtype = given.dtype;
     if (given.kind == INPUT_TENSOR) {
-        made.is_written = is_out(self->program, made.input);
+        made.is_written = made.input < source->parameter_count && source->input_is_out[made.input];
         for (; made.shape.rank < given.rank; made.shape.rank++)
             made.shape.sizes[made.shape.rank] = slots[made.shape.rank].integer;
         add_parameter(self, made);
