@@ -76,8 +76,11 @@ tensor_layout layout_make(const gpuc_shape *shape, const int64_t *strides, int64
 }
 
 bool layout_is_contiguous(const tensor_layout *layout) {
-    tensor_layout row_major = layout_make(&layout->shape, NULL, 0);
-    return memcmp(layout->strides, row_major.strides, sizeof row_major.strides) == 0;
+    int64_t row_major = shape_count(&layout->shape) > 0;
+    for (int axis = layout->shape.rank - 1; axis >= 0; row_major *= layout->shape.sizes[axis--])
+        if (layout->strides[axis] != row_major)
+            return false;
+    return true;
 }
 
 layout_span layout_reach(const tensor_layout *layout) {

@@ -40,7 +40,7 @@ void tensor_release_storage(gpuc_tensor *tensor) {
 
 static gpuc_tensor *new_handle(gpuc_context *context, tensor_storage *storage, gpuc_dtype dtype,
                                const tensor_layout *layout) {
-    gpuc_tensor *tensor = memory_allocate(1, sizeof *tensor);
+    gpuc_tensor *tensor = memory_allocate_unset(sizeof *tensor);
     if (!tensor)
         return NULL;
     *tensor = (gpuc_tensor){.context = context, .storage = storage, .dtype = dtype, .layout = *layout};
@@ -50,13 +50,13 @@ static gpuc_tensor *new_handle(gpuc_context *context, tensor_storage *storage, g
 }
 
 static gpuc_tensor *new_placeholder(gpuc_context *context, gpuc_dtype dtype, const tensor_layout *layout) {
-    tensor_storage *storage = memory_allocate(1, sizeof *storage);
-    gpuc_tensor *tensor = storage ? new_handle(context, storage, dtype, layout) : NULL;
-    if (!tensor) {
-        memory_free(storage);
+    tensor_storage *storage = memory_allocate_unset(sizeof *storage);
+    if (!storage)
         return NULL;
-    }
-    storage->count = shape_count(&layout->shape) > 0 ? layout_reach(layout).last + 1 : 0;
+    *storage = (tensor_storage){.count = shape_count(&layout->shape) > 0 ? layout_reach(layout).last + 1 : 0};
+    gpuc_tensor *tensor = new_handle(context, storage, dtype, layout);
+    if (!tensor)
+        memory_free(storage);
     return tensor;
 }
 

@@ -28,6 +28,15 @@ void *memory_allocate(size_t count, size_t size) {
     return memory;
 }
 
+// glibc's calloc() passes over the thread's cache of small blocks, and its malloc() does not.
+void *memory_allocate_unset(size_t size) {
+    void *memory = may_allocate(size, 1) ? malloc(size) : NULL;
+    if (!memory)
+        return out_of_memory(size, 1);
+    live_allocations++;
+    return memory;
+}
+
 void *memory_resize(void *memory, size_t count, size_t size) {
     if (!memory)
         return memory_allocate(count, size);

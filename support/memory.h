@@ -9,6 +9,7 @@
 
 // Each returns NULL, with the last error set, if there is no memory or the size overflows.
 void *memory_allocate(size_t count, size_t size); // zeroed
+void *memory_allocate_unset(size_t size);         // quicker, for a small struct that is about to be assigned
 void *memory_resize(void *memory, size_t count, size_t size);
 char *memory_copy_string(const char *string);
 void memory_free(void *memory);
