@@ -252,9 +252,13 @@ json_t *json_parse(char *text, const char *origin, bool is_lines) {
     }
     disguise_special_numbers(text);
     json_error_t error;
-    json_t *root = is_lines ? NULL : parse_value(text, strlen(text), &error);
-    if (is_lines || (!root && begins_with_whole_line(text)))
+    json_t *root = parse_value(text, strlen(text), &error);
+    // A single line of JSON Lines is a list of one, unless it is the whole list.
+    bool is_lone_line = is_lines && root && !json_is_array(root);
+    if ((!root || is_lone_line) && begins_with_whole_line(text)) {
+        json_decref(root);
         return parse_lines(text, origin);
+    }
     if (!root)
         report_invalid(origin, 0, &error);
     return root;

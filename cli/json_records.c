@@ -1,5 +1,6 @@
 // One field of JSON records. A document is an array of records; or an object that wraps one such array, as the answers
 // of services do; or an object whose members are the arrays themselves.
+#include "cli/csv/numbers.h"
 #include "cli/inputs.h"
 
 static bool is_array_of_records(const json_t *node) {
@@ -62,8 +63,8 @@ static bool report_absent(json_t *document, const char *origin, span wanted) {
 
 static bool report_bad_field(const char *origin, size_t index, span name, const json_t *field) {
     if (json_is_string(field))
-        return report("%s: record %zu, field %s: %s is a string, not a number", origin, index + 1, quoted(name).chars,
-                      quoted(span_of(json_string_value(field))).chars);
+        return report("%s: record %zu, field %s: %s is a string, and not plainly a number", origin, index + 1,
+                      quoted(name).chars, quoted(span_of(json_string_value(field))).chars);
     if (json_is_object(field))
         return report("%s: record %zu, field %s: it is a record, not a number", origin, index + 1, quoted(name).chars);
     return report("%s: record %zu, field %s: it is %s\n"
@@ -71,7 +72,29 @@ static bool report_bad_field(const char *origin, size_t index, span name, const 
                   origin, index + 1, quoted(name).chars, field ? "null" : "absent");
 }
 
-static bool gather(json_t *records, const char *origin, json_t *missing, span name, json_t *column) {
+// Tools that turn tables into JSON leave numbers as strings. One that depends on the decimal mark is taken only if it
+// has a point and no other reading, or if the user named the mark.
+static json_t *number_in(const json_t *string, char decimal) {
+    span text = {json_string_value(string), json_string_length(string)};
+    cell_number number;
+    if (!parse_number(text, decimal ? decimal : '.', &number) || number.value.is_too_large ||
+        (!decimal && number.has_mark && marks_that_fit(text) != POINT))
+        return NULL;
+    if (!number.value.is_whole || number.value.magnitude > INT64_MAX)
+        return json_of_number(number.value.real);
+    return json_integer((number.value.real < 0 ? -1 : 1) * (json_int_t)number.value.magnitude);
+}
+
+// A new reference, or NULL if the field holds no numbers.
+static json_t *numbers_of(json_t *field, const table_options *options) {
+    if (!field || json_is_null(field) || (json_is_string(field) && json_string_length(field) == 0))
+        return options->has_missing ? json_of_number(options->missing) : NULL;
+    if (json_is_numeric(field) || json_is_array(field))
+        return json_incref(field);
+    return json_is_string(field) ? number_in(field, options->decimal) : NULL;
+}
+
+static bool gather(json_t *records, const char *origin, const table_options *options, span name, json_t *column) {
     for (size_t i = 0; i < json_array_size(records); i++) {
         json_t *record = json_array_get(records, i);
         json_t *field;
@@ -79,11 +102,10 @@ static bool gather(json_t *records, const char *origin, json_t *missing, span na
             return report("%s: record %zu is not an object, so it has no field %s", origin, i + 1, quoted(name).chars);
         if (!find_member(record, name, origin, &field))
             return false;
-        if (missing && (!field || json_is_null(field)))
-            field = missing;
-        if (!field || !(json_is_numeric(field) || json_is_array(field)))
+        json_t *numbers = numbers_of(field, options);
+        if (!numbers)
             return report_bad_field(origin, i, name, field);
-        if (json_array_append(column, field) != 0)
+        if (json_array_append_new(column, numbers) != 0)
             return report("out of memory for the records of %s", origin);
     }
     return true;
@@ -97,10 +119,8 @@ bool json_load_field(recipient to, json_t *document, const char *origin, const t
         return find_member(document, name, origin, &member) &&
                (member ? json_convert(to, member, origin, true, value) : report_absent(document, origin, name));
     }
-    json_t *missing = options->has_missing ? json_of_number(options->missing) : NULL;
     json_t *column = json_array();
-    bool loaded = gather(records, origin, missing, name, column) && json_convert(to, column, origin, true, value);
+    bool loaded = gather(records, origin, options, name, column) && json_convert(to, column, origin, true, value);
     json_decref(column);
-    json_decref(missing);
     return loaded;
 }

@@ -114,7 +114,9 @@ CPU_TEST(wide_encodings_are_decoded) {
 
 CPU_TEST(the_data_is_found_between_titles_and_totals) {
     CHECK_CASES(
-        "a.csv", READS("1\n2\n3\n", "", "[1, 2, 3]"), READS("Title\n\nvalue\n1\n2\n3\n", "", "[1, 2, 3]"),
+        "a.csv", READS("1\n2\n3\n", "", "[1, 2, 3]"), READS("Title\n\"\"\nvalue\n1\n2\n3\n", "", "[1, 2, 3]"),
+        READS("# today\n# here\nvalue\n1\n2\n3\n", "", "[1, 2, 3]"),
+        READS("Title\n\nvalue\n1\n2\n3\n", "", "[1, 2, 3]"),
         READS(",,\n,1.5,2\n,3,4\n,5,6\n", "", "[[1.5, 2], [3, 4], [5, 6]]"),
         {"1,5\n2,5\n3,5\n", "", "[[1, 5], [2, 5], [3, 5]]", "if its commas are decimal commas"},
         READS("1,5\n2,5\n3,5\n", " --decimal ,", "[1.5, 2.5, 3.5]"),
@@ -196,11 +198,12 @@ CPU_TEST(a_field_of_records_is_a_column) {
                 READS("{\"w\": 1}\r\n\r\n{\"w\": NaN}\r\n{\"w\": 3}", ":w", "[1, NaN, 3]"),
                 READS("[{\"w\": 1}, {\"w\": null}, {}]", ":w --missing NaN", "[1, NaN, NaN]"),
                 REFUSES("[{\"w\": 1}, {\"v\": 2}]", ":w", "record 2, field 'w': it is absent"),
-                REFUSES("[{\"w\": 1}, {\"w\": \"2\"}]", ":w", "record 2, field 'w': '2' is a string"),
+                REFUSES("[{\"w\": 1}, {\"w\": \"1.234\"}]", ":w", "record 2, field 'w': '1.234' is a string"),
+                READS("[{\"w\": \"1.5\"}, {\"w\": \"-2\"}, {\"w\": 3}]", ":w", "[1.5, -2, 3]"),
                 REFUSES("[{\"w\": 1, \"w\": 2}]", ":w", "duplicate object key"),
                 REFUSES("[{\"value\": 1, \"weight\": 2}]", ":w", "no field 'w'; it has 'value', 'weight'"),
                 REFUSES("{\"w\": 1}\n{\"w\": }\n", ":w", "invalid JSON at line 2"));
-    CHECK_CASES("a.jsonl",
+    CHECK_CASES("a.jsonl", READS("[\n{\"w\": 1},\n{\"w\": 2},\n{\"w\": 3}]\n", ":w", "[1, 2, 3]"),
                 READS("{\"w\": [1, 2]}\n{\"w\": [3, 4]}\n{\"w\": [5, 6]}\n", ":w", "[[1, 2], [3, 4], [5, 6]]"));
 }
 

@@ -64,12 +64,22 @@ static void find_usual_width(csv_sample *sample) {
     }
 }
 
+// To the search for a header, a row of one empty cell is as good as blank.
+static bool next_filled_row(csv_cursor *cursor, csv_row *row) {
+    for (bool follows_empty = false; csv_next_row(cursor, row, NULL, 0); follows_empty = true) {
+        row->follows_blank |= follows_empty;
+        if (row->filled > 0)
+            return true;
+    }
+    return false;
+}
+
 static void take_sample(csv_cursor cursor, char delimiter, const table_options *options, csv_sample *sample) {
     cursor.delimiter = sample->delimiter = delimiter;
     sample->is_doubtful = false;
     for (sample->count = 0; sample->count < SAMPLE_ROWS; sample->count++) {
         csv_row *row = &sample->rows[sample->count];
-        if (!csv_next_row(&cursor, row, NULL, 0) || (options->last_row > 0 && row->number > options->last_row))
+        if (!next_filled_row(&cursor, row) || (options->last_row > 0 && row->number > options->last_row))
             break;
         sample->is_comment[sample->count] = take_comment_sign(row);
         sample->numbers[sample->count] = sample->is_comment[sample->count] ? 0 : count_numbers(row);

@@ -34,7 +34,7 @@ static bool looks_like_header(const csv_sample *sample, size_t index, size_t wid
         return false;
     size_t filled = sample->rows[index].filled;
     if (sample->is_comment[index])
-        return filled == width && !(next < sample->count && sample->is_comment[next]);
+        return filled == width && next < sample->count && sample->numbers[next] > 0;
     return filled >= width || (filled > 1 && next < sample->count && looks_like_data(sample, next, width));
 }
 
