@@ -67,12 +67,14 @@ run() (
 
 names=$(runs | cut -d' ' -f1)
 for name in "$@"; do
-    echo "$names" | grep -qxF -e "$name" || { echo "There is no run '$name'. They are:" $names >&2 && exit 2; }
+    echo "$names" | grep -qxF -e "$name" || { printf "There is no run '%s'. They are:\n%s\n" "$name" "$names" >&2 && exit 2; }
 done
 mkdir -p "$logs"
 : >"$logs/table"
 failed=0
-for name in ${*:-$names}; do
+# shellcheck disable=SC2086 # one word for each run
+[ $# -gt 0 ] || set -- $names
+for name in "$@"; do
     # shellcheck disable=SC2046 # one word for each column
     run $(runs | grep "^$name ") "" || failed=1
 done

@@ -102,7 +102,7 @@ static json_t *launch_times(solver *subject) {
     gpuc_launch_time **profile = gpuc_get_profile(gpu);
     require(profile != NULL);
     json_t *launches = json_array();
-    for (int launch = 0; profile[0] && launch < profile[0]->launch_count; launch++) {
+    for (int launch = 0; profile[launch] && launch < profile[0]->launch_count; launch++) {
         double total = 0;
         for (gpuc_launch_time **each = profile; *each; each++)
             total += (*each)->launch == launch ? (*each)->duration_ms : 0;

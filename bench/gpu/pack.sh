@@ -34,7 +34,8 @@ system_library() {
 # The tests need the validation layer, and a loader that knows VK_DRIVER_FILES.
 add_vulkan() {
     for name in libvulkan.so.1 libVkLayer_khronos_validation.so; do
-        add "$([ -n "$sdk" ] && echo "$sdk/lib/$name" || system_library $name)" lib
+        if [ -n "$sdk" ]; then path=$sdk/lib/$name; else path=$(system_library $name); fi
+        add "$path" lib
     done
     mkdir "$stage/layer"
     cp "${sdk:-/usr}/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json" "$stage/layer"
@@ -45,7 +46,7 @@ add_vulkan() {
 # containers seldom have them.
 add_optional_libraries() {
     for name in $(strings "$built/libgpuc.so" | grep -x 'lib\(png\|jpeg\).*\.so\.[0-9]*') libEGL.so.1 libXext.so.6; do
-        if path=$(system_library $name); then
+        if path=$(system_library "$name"); then
             add "$path" spare
         else
             echo "There is no $name here to take along, so the other machine must have its own."

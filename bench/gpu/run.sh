@@ -1,5 +1,6 @@
 #!/bin/sh
 # Tests and times gpuc on this machine's GPU. It needs glibc 2.34 or later and the GPU's Vulkan driver.
+# shellcheck disable=SC2317,SC2030,SC2031 # parts are called by name, and a driver is tried in a subshell first
 set -u
 
 usage() {
