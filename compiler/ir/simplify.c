@@ -9,7 +9,7 @@ static bool is_negation_of(const ir_node *a, const ir_node *b) {
 
 static ir_node *simplify_logic(ir_program *program, ir_op op, ir_node *a, ir_node *b) {
     if (op != IR_AND && op != IR_OR)
-        return NULL;
+        return a == b ? ir_bool(program, op == IR_EQ) : NULL;
     bool absorbing = op == IR_OR;
     if (ir_is(b, absorbing) || is_negation_of(a, b))
         return ir_bool(program, absorbing);
