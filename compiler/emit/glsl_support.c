@@ -56,6 +56,18 @@ static const char *const texts[NEED_COUNT] = {
     [NEED_DIVIDE_FLOATS] = DIVIDE("float", "", "8e37"),
     [NEED_DIVIDE_DOUBLES] = DIVIDE("double", "lf", "4e307"),
 
+    // With vectors wider than the processor's, lavapipe's trunc() and roundEven() take any double past 2^24 to be
+    // whole.
+    [NEED_ROUND_DOUBLES] =
+        "double with_sign_of(double magnitude, double x) {\n"
+        "    return packDouble2x32(unpackDouble2x32(magnitude) | (unpackDouble2x32(x) & uvec2(0u, 0x80000000u)));\n"
+        "}\n"
+        "\n"
+        "double nearest_whole(double x) {\n"
+        "    precise double below = floor(x), rest = x - below, halved = below * 0.5lf;\n"
+        "    return rest > 0.5lf || (rest == 0.5lf && floor(halved) != halved) ? ceil(x) : below;\n"
+        "}\n",
+
     // A driver's own conversions may flush a half's denormals, which are ordinary numbers to a float.
     [NEED_FROM_HALF] =
         "float from_half(uint bits) {\n"

@@ -122,6 +122,10 @@ static const char *pattern_for(glsl_writer *self, const ir_node *node) {
         self->needs[first == GPUC_F32 ? NEED_DIVIDE_FLOATS : NEED_DIVIDE_DOUBLES] = true;
         return "divide($0, $1)";
     }
+    if ((node->op == IR_TRUNC || node->op == IR_RINT) && first == GPUC_F64) {
+        self->needs[NEED_ROUND_DOUBLES] = true;
+        return node->op == IR_TRUNC ? "with_sign_of(floor(abs($0)), $0)" : "with_sign_of(nearest_whole(abs($0)), $0)";
+    }
     if (node->op == IR_CONVERT && dtype_is_float(first) && node->type != GPUC_F32) {
         self->needs[NEED_OPAQUE_ONE] = true;
         return "$t($0 * opaque_one())";
