@@ -144,6 +144,22 @@ TEST(kernels_run_with_every_setting_at_once) {
     check_kernels_with("staging,non-coherent,small-limits,small-bindings,no-optional-types,gpu-schedules");
 }
 
+TEST(a_tensor_past_its_binding_needs_addresses) {
+    gpuc_context *context = open_with_settings("small-bindings,no-addresses");
+    CHECK_ERROR(!gpuc_call(gpuc_create_kernel(context, "x + 1"), gpuc_zeros(context, GPUC_F32, GPUC_SHAPE(1025))),
+                GPUC_ERROR_UNSUPPORTED, "'x' spans more than the 4096 bytes");
+    gpuc_close(context);
+}
+
+TEST(a_device_that_only_compiles_gives_no_numbers) {
+    gpuc_context *context = open_with_settings("compile-only");
+    gpuc_tensor *result =
+        gpuc_call(gpuc_create_kernel(context, "x + 1"), floats_on(context, GPUC_SHAPE(1), (float[]){1}));
+    CHECK_OK(gpuc_sync(context));
+    CHECK_ERROR(gpuc_read(result, GPUC_F32, (float[1]){0}, 1) != GPUC_OK, GPUC_ERROR_UNSUPPORTED, "compile-only");
+    gpuc_close(context);
+}
+
 // There are just over 65,535 workgroups of a software driver's 64 threads, and the tensor between the kernels is just
 // past its binding range of 128 MiB. Each element differs from all the others, so no part can stand in for another.
 TEST(kernels_pass_the_real_limits_on_groups_and_bindings) {

@@ -105,6 +105,33 @@ TEST(narrow_out_arrays_change_in_place) {
     check_narrow_out_arrays("no-optional-types,small-bindings");
 }
 
+// The count is read while other threads are still adding to it, so each may see another number.
+TEST(a_race_cannot_part_a_workgroup_at_a_barrier) {
+    enum {
+        SIZE = 64
+    };
+    gpuc_kernel *kernel =
+        gpuc_create_kernel(gpu, "void race(out int y[]) shape(64) workgroup(64) {\n"
+                                "    shared int count[3];\n"
+                                "    int laps = 0;\n"
+                                "    atomic_add(count[0], 1);\n"
+                                "    if (count[0] > 40) { barrier(); laps = atomic_or(count[0], 0); }\n"
+                                "    atomic_add(count[1], 1);\n"
+                                "    int end = count[1];\n"
+                                "    for (int i = 0; i < end; i++) { barrier(); laps += 100; }\n"
+                                "    do { barrier(); atomic_add(count[2], 1); laps++; }\n"
+                                "    while (count[2] < 100);\n"
+                                "    y[this.thread.x] = laps;\n"
+                                "}");
+    int32_t laps[SIZE];
+    int agreeing = 0;
+    if (CHECK_OK(gpuc_read(gpuc_call(kernel, zeros(gpu, GPUC_I32, SIZE)), GPUC_I32, laps, SIZE)))
+        for (int i = 0; i < SIZE; i++)
+            agreeing += laps[i] == laps[0] && laps[i] >= 102;
+    CHECK(agreeing == SIZE);
+    gpuc_destroy_kernel(kernel);
+}
+
 // ---- Subgroups
 
 enum {

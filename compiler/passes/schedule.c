@@ -64,6 +64,7 @@ static const pass passes[] = {
     {"jam",      jam_tiles,          PLAIN,    ALWAYS},
     {"interior", peel_interior,      PLAIN,    BOUNDS},
     {"grid",     assign_grid,        ANY,      ALWAYS},
+    {"converge", converge_at_barriers, AUTHORED, ALWAYS},
     {"subgroups", lower_subgroups,   ANY,      ALWAYS},
     {"print",    record_prints,      ANY,      ALWAYS},
     {"phases",   split_phases,       AUTHORED, ALWAYS},

@@ -112,6 +112,15 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     return true;
 }
 
+void require_shared_room(ir_program *program, const ir_node *launch, const ir_node *cause, const char *what) {
+    int64_t bytes = ir_shared_bytes(program, launch);
+    if (bytes > program->target->shared_bytes)
+        job_refuse(program->job, GPUC_ERROR_UNSUPPORTED, cause->at.line > 0 ? cause->at : program->kernel_at,
+                   "on this device %s goes through shared memory, which brings the kernel's to %" PRId64
+                   " bytes, and the limit is %u",
+                   what, bytes, program->target->shared_bytes);
+}
+
 static ir_node *lower_in_launch(ir_program *program, ir_node *launch) {
     const ir_node *first = NULL;
     IR_WALK (node, launch)
@@ -121,12 +130,7 @@ static ir_node *lower_in_launch(ir_program *program, ir_node *launch) {
         return launch;
     lowerer self = {.workgroup = ir_find_parallel(launch, TAG_WORKGROUP)};
     ir_node *lowered = ir_rewrite_launch(program, launch, rewrite, &self);
-    int64_t bytes = ir_shared_bytes(program, lowered);
-    if (bytes > program->target->shared_bytes)
-        job_refuse(program->job, GPUC_ERROR_UNSUPPORTED, first->at.line > 0 ? first->at : program->kernel_at,
-                   "on this device this subgroup operation goes through shared memory, which brings the kernel's to "
-                   "%" PRId64 " bytes, and the limit is %u",
-                   bytes, program->target->shared_bytes);
+    require_shared_room(program, lowered, first, "this subgroup operation");
     return lowered;
 }
 
