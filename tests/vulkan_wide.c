@@ -75,6 +75,32 @@ TEST(neighbouring_elements_move_as_one) {
     }
 }
 
+// Some of the accesses between those of each four touch the same elements, so their order shows.
+TEST(runs_in_an_out_array_keep_their_order) {
+    gpuc_context *context = open_with_settings("gpu-schedules");
+    gpuc_kernel *kernel =
+        gpuc_create_kernel(context, "void mix(out int x[n][8], int at[]) shape(n) workgroup(2) {\n"
+                                    "    int t = this.thread.x, k = at[t], row[4];\n"
+                                    "    for (int i = 0; i < 4; i++) row[i] = x[t][i];\n"
+                                    "    for (int i = 0; i < 4; i++) x[t][4 + i] = row[3 - i];\n"
+                                    "    x[t][0] = 10; x[t][k] = 50; x[t][1] = 11; x[t][2] = 12; x[t][3] = 13;\n"
+                                    "    int sum = x[t][4] + x[t][5];\n"
+                                    "    x[t][k + 6] = 100;\n"
+                                    "    sum += x[t][6] + x[t][7];\n"
+                                    "    x[t][5] = sum;\n"
+                                    "}");
+    int32_t start[2][8] = {{1, 2, 3, 4}, {5, 6, 7, 8}};
+    gpuc_value arguments[] = {gpuc_tensor_value(gpuc_from_host(context, GPUC_I32, GPUC_SHAPE(2, 8), start)),
+                              gpuc_tensor_value(gpuc_from_host(context, GPUC_I32, GPUC_SHAPE(2), (int32_t[]){0, 1}))};
+    if (context)
+        context->device->target.run_length = 4;
+    CHECK_VALUES(gpuc_invoke(kernel, arguments, 2, NULL), 50, 11, 12, 13, 4, 108, 100, 1, 10, 11, 12, 13, 8, 121, 6,
+                 100);
+    CHECK(emits(kernel, arguments, 2, GPUC_CODE_GLSL, "= x_0_by4["));
+    CHECK(emits(kernel, arguments, 2, GPUC_CODE_GLSL, "] = uvec4("));
+    gpuc_close(context);
+}
+
 // ---- Matrices
 
 static const char layer_source[] = "float layer(half a[...][m][k], half b[k][n], float bias[n]) shape(..., m, n) {\n"

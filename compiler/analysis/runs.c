@@ -86,14 +86,13 @@ static ir_node *divides(finder *self, int power, ir_node *value, int depth) {
 
 // ---- Candidates
 
-// A thread's stores to a result or to a scheduler's panel never overlap, so their order is free. That is not so in an
-// out array, or in the shared memory of a kernel that has its own workgroups.
+// Shared memory with runs has no atomics and no stores that overlap, which only the scheduler's own can promise.
 static bool may_join_run(ir_program *program, const ir_node *node) {
     const ir_array *array = node->array;
     if ((node->op != IR_LOAD && node->op != IR_READ && node->op != IR_STORE) || dtypes[array->dtype].size > 4)
         return false;
     if (array->kind != ARRAY_SHARED)
-        return ir_array_is_buffer(array) && !ir_array_changes(array);
+        return ir_array_is_buffer(array) && array->kind != ARRAY_PRINTS;
     const ir_node *length = ir_product(program, array->sizes);
     return (program->target->features & TARGET_SHARED_VECTORS) && !program->is_authored && array->dtype != GPUC_BOOL &&
            length->value.integer % SHORTEST_RUN == 0;
@@ -114,41 +113,51 @@ static int key_of(const ir_node *value) {
     return !value ? 0 : ir_on_host(value) ? -1 - value->id : 1 + value->id;
 }
 
-static void add_candidate(finder *self, ir_node *access, int stretch) {
-    offset_form offset = split_offset(self->program, ir_operand(access, 1));
-    int64_t constant = 0;
-    const ir_node *host = without_constant(self->program, offset.offset, &constant, 0);
-    PUSH(self->program->job, self->candidates,
-         (candidate){{stretch, access->array->id, (int)access->op, key_of(ir_operand(access, 0)), key_of(offset.base),
-                      key_of(host)},
-                     constant,
-                     access});
-}
-
-// An access to shared memory can pass only others of its own kind.
-static void collect(finder *self, const ir_region *region) {
-    int whole = ++self->stretches;
-    int stretch = ++self->stretches;
-    ir_op shared_op = IR_READ;
-    IR_EACH (node, region) {
-        bool is_shared = node->array && node->array->kind == ARRAY_SHARED;
-        if (node->control || node->op == IR_BARRIER || (is_shared && node->op != shared_op))
-            stretch = ++self->stretches;
-        shared_op = is_shared ? node->op : shared_op;
-        if (may_join_run(self->program, node))
-            add_candidate(self, node, is_shared ? stretch : whole);
-        if (node->control)
-            collect(self, ir_body(node));
-        if (node->control && node->control->otherwise)
-            collect(self, node->control->otherwise);
-    }
-}
-
 static int compare_keys(const candidate *a, const candidate *b) {
     for (int i = 0; i < KEY_COUNT; i++)
         if (a->key[i] != b->key[i])
             return a->key[i] < b->key[i] ? -1 : 1;
     return 0;
+}
+
+static candidate candidate_for(ir_program *program, ir_node *access, int stretch) {
+    offset_form offset = split_offset(program, ir_operand(access, 1));
+    int64_t constant = 0;
+    const ir_node *host = without_constant(program, offset.offset, &constant, 0);
+    return (candidate){
+        {stretch, access->array->id, (int)access->op, key_of(ir_operand(access, 0)), key_of(offset.base), key_of(host)},
+        constant,
+        access};
+}
+
+static bool follows(const candidate *next, const candidate *first, int distance) {
+    return compare_keys(next, first) == 0 && next->constant == first->constant + distance;
+}
+
+// An access to shared memory or to an out array can pass only others of its own kind. A thread's stores to an out array
+// may overlap, so those join only if they come one after another. Its stores to a result never do.
+static void collect(finder *self, const ir_region *region) {
+    int whole = ++self->stretches;
+    candidate last = {.key[KEY_STRETCH] = ++self->stretches}; // of the accesses whose order matters
+    IR_EACH (node, region) {
+        const ir_array *array = node->array;
+        if (node->control || node->op == IR_BARRIER)
+            last.key[KEY_STRETCH] = ++self->stretches;
+        if (node->control)
+            collect(self, ir_body(node));
+        if (node->control && node->control->otherwise)
+            collect(self, node->control->otherwise);
+        if (!array)
+            continue;
+        bool is_ordered = array->kind == ARRAY_SHARED || array->kind == ARRAY_OUT;
+        candidate next = candidate_for(self->program, node, is_ordered ? last.key[KEY_STRETCH] : whole);
+        bool may_overlap = array->kind == ARRAY_OUT && node->op == IR_STORE && !follows(&next, &last, 1);
+        if (is_ordered && (next.key[KEY_OP] != last.key[KEY_OP] || may_overlap))
+            next.key[KEY_STRETCH] = ++self->stretches;
+        last = is_ordered ? next : last;
+        if (may_join_run(self->program, node))
+            PUSH(self->program->job, self->candidates, next);
+    }
 }
 
 static int compare_candidates(const void *left, const void *right) {
@@ -166,8 +175,7 @@ static bool starts_run(finder *self, int first, int length) {
     ir_program *program = self->program;
     const candidate *members = self->candidates.items + first;
     for (int i = 1; i < length; i++)
-        if (first + i == self->candidates.count || compare_keys(members, members + i) != 0 ||
-            members[i].constant != members->constant + i)
+        if (first + i == self->candidates.count || !follows(members + i, members, i))
             return false;
     const ir_node *access = members->access;
     ir_node *proof = divides(self, trailing_zeros((uint64_t)length, POWERS), ir_operand(access, 1), 0);
