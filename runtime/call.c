@@ -136,6 +136,7 @@ gpuc_tensor *call_queue(gpuc_kernel *kernel, const bound_call *bound) {
     call.source = kernel->source->parsed;
     call.bound = bound;
     call.count = 0;
+    call.handles[0] = NULL;
     call.chosen = specialise(kernel, bound);
     bool is_queued = call.chosen && run_variant(&call) == GPUC_OK;
     gpuc_tensor *returned = is_queued ? call.handles[0] : NULL;

@@ -28,6 +28,7 @@ typedef struct candidate {
 // The first candidate is the untuned one.
 typedef struct contest {
     gpuc_context *context;
+    shared_source *source;
     const kernel_call *call;
     candidate candidates[1 + DEVICE_MAX_TUNINGS];
     int count;
@@ -64,7 +65,7 @@ static void discard(compiled_variant *compiled) {
 // A tuning that the compiler or the driver refuses is simply no candidate.
 static void enter(contest *self, const target *tuning) {
     gpuc_context *context = self->context;
-    shared_source *source = self->candidates[0].compiled.loaded->source;
+    shared_source *source = self->source;
     compiled_variant added = {0};
     if (compiler_compile(context->compiler, source->parsed, self->call, tuning, &added.bytes) == GPUC_OK)
         added.loaded =
@@ -127,9 +128,8 @@ static int race(contest *self, trial_bench *bench) {
 }
 
 static void describe(const contest *self, int winner) {
-    fprintf(stderr, "gpuc: %s: tuned among %d schedules, from %.3f ms to %.3f ms\n",
-            self->candidates[0].compiled.loaded->source->parsed->name, self->count, self->candidates[0].best_ms,
-            self->candidates[winner].best_ms);
+    fprintf(stderr, "gpuc: %s: tuned among %d schedules, from %.3f ms to %.3f ms\n", self->source->parsed->name,
+            self->count, self->candidates[0].best_ms, self->candidates[winner].best_ms);
 }
 
 // A kernel that prints spends its time on that, whatever its schedule.
@@ -137,7 +137,11 @@ bool tune(gpuc_context *context, const kernel_call *call, const bound_call *boun
     const device *owner = context->device;
     if (!owner->operations->list_tunings || best->loaded->prints)
         return true;
-    contest self = {.context = context, .call = call, .candidates = {{*best, true, INFINITY}}, .count = 1};
+    contest self = {.context = context,
+                    .source = best->loaded->source,
+                    .call = call,
+                    .candidates = {{*best, true, INFINITY}},
+                    .count = 1};
     target tunings[DEVICE_MAX_TUNINGS];
     int tuning_count = owner->operations->list_tunings(owner, tunings);
     bool was_muted = mute_errors(true);

@@ -16,13 +16,24 @@ typedef struct reader {
 reader reader_over(const void *bytes, size_t size);
 
 // The next `count` items of `size` bytes each, which may be unaligned.
-const void *reader_take(reader *input, size_t count, size_t size);
+static inline const void *reader_take(reader *input, size_t count, size_t size) {
+    if (input->failed || (size > 0 && count > input->left / size)) {
+        *input = (reader){.failed = true};
+        return NULL;
+    }
+    const void *taken = input->next;
+    input->next += count * size;
+    input->left -= count * size;
+    return taken;
+}
 
 // A little-endian unsigned integer of 1 to 8 bytes.
 uint64_t reader_unsigned(reader *input, size_t size);
 
 // The next byte without taking it, or -1 at the end.
-int reader_peek(const reader *input);
+static inline int reader_peek(const reader *input) {
+    return input->left > 0 ? *input->next : -1;
+}
 
 // Takes `literal` if that is what comes next.
 bool reader_accept(reader *input, const char *literal);

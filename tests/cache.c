@@ -140,11 +140,13 @@ TEST_ONCE(a_cache_that_is_off_or_cannot_be_written_is_no_error) {
 
 // A limit on the size of files makes writes fail as a full disk does. The output escapes it through a pipe.
 VULKAN_TEST(a_cache_on_a_full_disk_is_no_error_and_keeps_no_scraps) {
-    if (!test_needs(strstr(gpuc_device(gpu)->name, "llvmpipe"), "a driver that runs without writing files"))
+    const char *command = "(trap '' XFSZ; ulimit -f 0; $GPUC_BUILD/gpuc run -e 'x * 3' [2]) 2>&1 | cat";
+    set_variable("MESA_SHADER_CACHE_DISABLE", "true");
+    set_variable("GPUC_CACHE_DIR", "");
+    if (!test_needs(strstr(run_command("%s", command).out, "\n[6]\n"), "a driver that runs without writing files"))
         return;
     set_variable("GPUC_CACHE_DIR", test_path("cache"));
-    set_variable("MESA_SHADER_CACHE_DISABLE", "true");
-    command_result result = run_command("(trap '' XFSZ; ulimit -f 0; $GPUC_BUILD/gpuc run -e 'x * 3' [2]) 2>&1 | cat");
+    command_result result = run_command("%s", command);
     CHECK_THAT(strstr(result.out, "\n[6]\n"), "%s", result.out);
     CHECK(rmdir(test_path("cache")) == 0);
 }
