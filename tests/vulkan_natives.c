@@ -2,8 +2,7 @@
 #include "tests/samples.h"
 
 #include "runtime/context.h"
-
-#include <string.h>
+#include "support/text.h"
 
 static gpuc_kernel *kernel_with(gpuc_context *context, const char *source, const char *glsl) {
     return gpuc_create_kernel_with(context, source, GPUC_OPTIONS(gpuc_kernel_options, .native_functions = glsl));
@@ -74,4 +73,12 @@ TEST(native_mistakes_point_at_the_users_line) {
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         CHECK_ERROR(gpuc_add_native_functions(gpu, cases[i].glsl, "own.glsl") != GPUC_OK, GPUC_ERROR_COMPILE,
                     cases[i].message);
+    text chain = {0};
+    text_add(&chain, "float f(float x) { return x");
+    for (int i = 0; i < 200000; i++)
+        text_add(&chain, "+x");
+    text_add(&chain, "; }");
+    CHECK_ERROR(gpuc_add_native_functions(gpu, text_string(&chain), NULL) != GPUC_OK, GPUC_ERROR_COMPILE,
+                "4000 operators");
+    text_free(&chain);
 }

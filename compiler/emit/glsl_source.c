@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+enum {
+    MAX_OPERATORS = 4000 // in one statement
+};
+
 typedef enum word_role {
     ROLE_NONE,
     ROLE_GLOBAL, // it declares a name at the top level, or in a block of the shader's interface
@@ -191,7 +195,21 @@ static void require_bodies(const glsl_source *self) {
     }
 }
 
-void glsl_source_require_pure(const glsl_source *self) {
+// GLSL's compiler recurses along a chain of operators, and would run out of stack.
+static void require_short_statements(const glsl_source *self) {
+    int operators = 0;
+    for (int i = 1; i < self->words.count; i++) {
+        const word *next = &self->words.items[i];
+        bool is_infix = !strchr("(,={", next[-1].text[0]) && strchr("+-*/%<>&|^=?[", next->text[0]);
+        operators = is(next, ";") ? 0 : operators + (is_infix || next->role == ROLE_FIELD);
+        if (operators == MAX_OPERATORS + 1) {
+            report_error(self->job, next->at, "this statement has more than the limit of %d operators", MAX_OPERATORS);
+            return;
+        }
+    }
+}
+
+void glsl_source_check(const glsl_source *self) {
     for (int i = 0; i < self->words.count; i++) {
         const word *next = &self->words.items[i];
         if (i > 0 && is(next - 1, "#") && (is(next, "extension") || is(next, "version") || is(next, "pragma"))) {
@@ -203,6 +221,7 @@ void glsl_source_require_pure(const glsl_source *self) {
         }
     }
     require_bodies(self);
+    require_short_statements(self);
 }
 
 bool glsl_source_has_loop(const glsl_source *self) {

@@ -9,8 +9,8 @@ typedef struct glsl_source glsl_source;
 // Any text can be read, though it may not compile. `first_line` is what the job calls its first line.
 glsl_source *glsl_source_read(compile_job *job, const char *glsl, int first_line);
 
-// Reports whatever would let its functions do more than compute from their arguments.
-void glsl_source_require_pure(const glsl_source *self);
+// Reports whatever would let its functions do more than compute from their arguments, or would break the compiler.
+void glsl_source_check(const glsl_source *self);
 
 bool glsl_source_has_loop(const glsl_source *self);
 bool glsl_source_has_double(const glsl_source *self);

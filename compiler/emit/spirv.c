@@ -151,7 +151,7 @@ static void report_messages(compile_job *job, const glsl_source *source, const c
 void spirv_check_native(spirv_tools *tools, compile_job *job, const char *glsl, int first_line) {
     glsl_source *source = glsl_source_read(job, glsl, first_line);
     int earlier_errors = job->error_count;
-    glsl_source_require_pure(source);
+    glsl_source_check(source);
     if (job->error_count > earlier_errors)
         return;
     text_add(&job->scratch, "#version 450\nvoid main() {}\n");
