@@ -77,7 +77,7 @@ static bool report_bad_field(const char *origin, size_t index, span name, const 
 static json_t *number_in(const json_t *string, char decimal) {
     span text = {json_string_value(string), json_string_length(string)};
     cell_number number;
-    if (!parse_number(text, decimal ? decimal : '.', &number) || number.value.is_too_large ||
+    if (!parse_number(text, decimal == ',' ? ',' : '.', &number) || number.value.is_too_large ||
         (!decimal && number.has_mark && marks_that_fit(text) != POINT))
         return NULL;
     if (!number.value.is_whole || number.value.magnitude > INT64_MAX)

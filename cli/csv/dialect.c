@@ -126,28 +126,29 @@ static bool has_lone_heading(const csv_sample *lines, size_t first) {
 }
 
 // Commas and spaces also stand inside numbers, and a file of one column has no reason to quote them.
-static char reconsider(csv_cursor start, char delimiter, const table_options *options, csv_sample *lines,
-                       bool *is_doubtful) {
+static bool is_one_column(csv_cursor start, char delimiter, const table_options *options, csv_sample *lines,
+                          bool *is_doubtful) {
     take_sample(start, 0, options, lines);
     size_t first = first_number_in(lines);
     size_t numeric = rows_with_numbers(lines);
     if (2 * numeric <= lines->count - first)
-        return delimiter;
-    bool is_one_column = delimiter == ' ' || options->decimal == ',' || has_lone_heading(lines, first);
-    bool has_two_headings = !is_one_column && first > 0;
+        return false;
+    bool is_single = delimiter == ' ' || options->decimal == ',' || has_lone_heading(lines, first);
+    bool has_two_headings = !is_single && first > 0;
     *is_doubtful = !options->decimal && !has_two_headings && numeric == lines->count - first;
-    return is_one_column ? 0 : delimiter;
+    return is_single;
 }
 
 void sample_rows(span text, const table_options *options, csv_sample *sample) {
     csv_cursor start = {.input = reader_over(text.start, text.length)};
-    char declared = take_sep_line(&start);
-    char delimiter = options->delimiter ? options->delimiter : declared;
+    char delimiter = take_sep_line(&start);
+    if (options->delimiter)
+        delimiter = options->delimiter;
     bool is_doubtful = false;
     if (!delimiter) {
         delimiter = best_delimiter(start, options, sample);
-        if (delimiter == ',' || delimiter == ' ')
-            delimiter = reconsider(start, delimiter, options, sample, &is_doubtful);
+        if ((delimiter == ',' || delimiter == ' ') && is_one_column(start, delimiter, options, sample, &is_doubtful))
+            delimiter = 0;
     }
     take_sample(start, delimiter, options, sample);
     sample->is_doubtful = is_doubtful;

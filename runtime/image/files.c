@@ -43,10 +43,12 @@ static gpuc_status describe_picture(const gpuc_tensor *tensor, picture *image) {
     gpuc_shape shape = gpuc_tensor_shape(tensor);
     int first = shape.rank == 4 && shape.sizes[0] == 1;
     int64_t channels = shape.rank == 2 ? 1 : shape.sizes[first + 2];
-    if (shape.rank < 2 || shape.rank > first + 3 || channels > 4 || gpuc_tensor_count(tensor) == 0)
-        return fail(GPUC_ERROR_INVALID_SHAPE,
-                    "a PNG holds [height, width] or [height, width, 1 to 4 channels], and the tensor is %s",
-                    shape_text(shape).chars);
+    if (shape.rank < 2 || shape.rank > first + 3 || channels > 4 || gpuc_tensor_count(tensor) == 0) {
+        fail(GPUC_ERROR_INVALID_SHAPE,
+             "a PNG holds [height, width] or [height, width, 1 to 4 channels], and the tensor is %s",
+             shape_text(shape).chars);
+        return GPUC_ERROR_INVALID_SHAPE;
+    }
     *image = (picture){
         .height = (size_t)shape.sizes[first], .width = (size_t)shape.sizes[first + 1], .channels = (size_t)channels};
     return picture_allocate(image);
