@@ -61,11 +61,17 @@ TEST(bounds_drops_the_guards_that_are_idle_and_no_others) {
 
 TEST(an_elementwise_kernel_divides_nothing) {
     const char *plan = plan_for("a * b", "auto", 777, 999);
-    CHECK(count_of(plan, "load") == 2 && count_of(plan, "div") == 0 && count_of(plan, "rem") == 0);
+    CHECK(count_of(plan, "load") > 0 && count_of(plan, "div") == 0 && count_of(plan, "rem") == 0);
+}
+
+TEST(a_gpu_gives_a_thread_four_neighbours_once_there_are_threads_enough) {
+    CHECK(count_of(plan_for("a * b", "auto", 776, 999), "store") == 4);
+    CHECK(count_of(plan_for("a * b", "no-lanes", 776, 999), "store") == 1);
+    CHECK(count_of(plan_for("a * b", "auto", 8, 999), "store") == 1);
 }
 
 TEST(a_tile_shares_its_loads) {
-    const char *plan = plan_for(product, "no-split", 2048, 2048);
+    const char *plan = plan_for(product, "no-stage", 2048, 2048);
     CHECK(count_of(plan, "store") == 64 && count_of(plan, "load") == 16 && count_of(plan, "for ") == 1);
     plan = plan_for(product, "none", 2048, 2048);
     CHECK(count_of(plan, "store") == 1 && count_of(plan, "load") == 2);
@@ -75,24 +81,70 @@ TEST(a_flat_output_is_tiled_by_the_rows_that_the_kernel_finds_in_it) {
     static const char flat[] =
         "float flat(float a[m][k], float b[k][n]) shape(m * n) { float sum = 0;"
         "for (int i = 0; i < k; i++) sum += a[this.thread.x / n][i] * b[i][this.thread.x % n]; return sum; }";
-    const char *plan = plan_for(flat, "no-split", 2048, 2048);
+    const char *plan = plan_for(flat, "no-stage", 2048, 2048);
     CHECK(count_of(plan, "store") == 64 && count_of(plan, "load") == 16);
 }
 
 TEST(a_small_output_is_not_tiled) {
-    CHECK(count_of(plan_for(product, "no-split", 40, 40), "store") == 1);
+    CHECK(count_of(plan_for(product, "no-stage", 40, 40), "store") == 1);
+}
+
+// A thread loads a run of each operand before the loop, and the next two inside it.
+TEST(a_gpu_stages_a_large_product_in_blocks_of_128_by_128) {
+    const char *plan = plan_for(product, "auto", 4096, 4096);
+    CHECK(strstr(plan, " in [1024]") && count_of(plan, "f32[2, 8, 132]") == 2 && count_of(plan, "for ") == 1);
+    CHECK(count_of(plan, "store result") == 64 && count_of(plan, "load") == 16 && count_of(plan, "fma") == 8 * 64);
+}
+
+TEST(a_smaller_product_gets_smaller_blocks) {
+    const char *plan = plan_for(product, "auto", 256, 256);
+    CHECK(count_of(plan, "shared") == 2 && count_of(plan, "store result") < 16);
+}
+
+TEST(a_product_keeps_within_the_smallest_limits) {
+    const char *plan = plan_on(open_with_settings("gpu-schedules,small-limits"), product, "auto", 4096, 4096);
+    CHECK(count_of(plan, "shared") == 2 && count_of(plan, "store result") == 64 && !strstr(plan, " in [256]"));
+}
+
+TEST(a_deep_product_with_few_outputs_is_split_and_then_staged) {
+    static const char gram[] =
+        "float gram(float a[k][m], float b[k][n]) shape(m, n) { float sum = 0;"
+        "for (int i = 0; i < k; i++) sum += a[i][this.thread.y] * b[i][this.thread.x]; return sum; }";
+    const char *plan = plan_for(gram, "auto", 4096, 256);
+    CHECK(launches_in(plan) == 2 && count_of(plan, "shared") == 2);
+    CHECK(launches_in(plan_for(gram, "auto", 4096, 2048)) == 1);
+}
+
+TEST(a_gpu_transposes_through_shared_memory) {
+    static const char turned[] =
+        "float turned(float a[m][n], float b[][]) shape(n, m) { return a[this.thread.x][this.thread.y]; }";
+    CHECK(count_of(plan_for(turned, "auto", 500, 700), "f32[32, 33]") == 1);
+    CHECK(count_of(plan_for(turned, "auto", 3, 700), "shared") == 0);
+}
+
+// Each lane has 16 elements, which serve both the maximum and the outputs.
+TEST(a_row_that_fits_in_registers_is_loaded_once) {
+    static const char own[] = "float own(float a[m][n], float b[][]) shape(m, n) { float top = 0;"
+                              "for (int i = 0; i < n; i++) top = max(top, a[this.thread.y][i]);"
+                              "return a[this.thread.y][this.thread.x] - top; }";
+    const char *plan = plan_for(own, "auto", 1000, 4096);
+    CHECK(count_of(plan, "load") == 16 && count_of(plan, "for ") == 0);
+}
+
+TEST(short_rows_go_several_to_a_workgroup) {
+    CHECK(count_of(plan_for(row_sums, "auto", 4000, 100), " in [1000]") == 1);
 }
 
 TEST(many_rows_hoist_within_the_launch_and_few_get_their_own) {
     const char *plan = plan_for(centred, "auto", 4096, 2000);
     CHECK(launches_in(plan) == 1 && count_of(plan, " in [4096]") == 1 && count_of(plan, "temporary") == 0);
-    plan = plan_for(centred, "auto", 3, 2000);
-    CHECK(launches_in(plan) == 2 && count_of(plan, "temporary hoisted") == 1);
-    CHECK(count_of(plan_for(centred, "no-hoist", 3, 2000), "hoisted") == 0);
+    plan = plan_for(centred, "auto", 3, 200000);
+    CHECK(launches_in(plan) == 3 && count_of(plan, "temporary hoisted") == 1);
+    CHECK(count_of(plan_for(centred, "no-hoist", 3, 200000), "hoisted") == 0);
 }
 
 TEST(lanes_share_a_row_and_leave_a_column_alone) {
-    CHECK(count_of(plan_for(row_sums, "auto", 4096, 3000), "barrier") > 0);
+    CHECK(count_of(plan_for(row_sums, "auto", 4096, 3000), "shared lanes") > 0);
     CHECK(count_of(plan_for(column_sums, "auto", 3000, 4096), "barrier") == 0);
 }
 
@@ -146,6 +198,11 @@ TEST(a_processor_sums_long_rows_in_bands) {
 TEST(a_processor_tests_the_interior_of_a_window_once) {
     CHECK(count_of(processor_plan_for(box, "auto", 500, 500), "proof") == 1);
     CHECK(count_of(processor_plan_for(box, "auto", 500, 8), "proof") == 0);
+}
+
+TEST(a_processor_vectorises_an_update_in_place) {
+    static const char doubled[] = "void doubled(float a, out float b) { b += 2 * a; }";
+    CHECK(count_of(processor_plan_for(doubled, "auto", 77, 99), " in [16]") == 1);
 }
 
 TEST(an_unknown_schedule_is_refused) {

@@ -106,10 +106,10 @@ int size_of_node(const ir_node *node) {
     return node->op == IR_NATIVE ? GUESSED_NATIVE_SIZE : 1;
 }
 
-int size_of_launch(const ir_node *launch) {
-    int size = launch->control->node_count;
-    IR_WALK (node, launch)
-        size += size_of_node(node) - 1;
+int size_inside(const ir_node *control) {
+    int size = 0;
+    IR_WALK (node, control)
+        size += size_of_node(node);
     return size;
 }
 

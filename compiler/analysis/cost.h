@@ -20,7 +20,17 @@ int64_t steps_allowed(const ir_program *program, const ir_node *launch);
 
 // How many operations the code is. A native function, which the compiler cannot see into, counts as many.
 int size_of_node(const ir_node *node);
-int size_of_launch(const ir_node *launch);
+int size_inside(const ir_node *control);
+
+// What a value takes in shared memory.
+static inline int scratch_bytes(gpuc_dtype type) {
+    return dtypes[type].size == 8 ? 8 : 4;
+}
+
+// Whether the device has many cores whose threads cooperate cheaply, as neither a processor nor a software driver has.
+static inline bool is_gpu(const target *limits) {
+    return !limits->vector_width && limits->lanes > 1;
+}
 
 // Whether only a few of the launch's threads read each of the load's elements, so that it comes mostly from memory.
 bool is_little_reused(ir_program *program, const dependence *known, const ir_node *load);

@@ -2,18 +2,24 @@
 //
 //   threads (y, x) { total = for i { a[y, i] }; result[y, x] = a[y, x] / total }
 //
-// If the rows alone fill the device, the launch runs over rows, and each goes on to its own outputs while it is still
-// in the cache:
+// If the rows alone fill the device, or are short, the launch runs over rows, and each goes on to its own outputs while
+// it is still in the cache:
 //
 //   threads (y) { total = for i { a[y, i] }; threads (x) { result[y, x] = a[y, x] / total } }
 //
 // Otherwise, or if some other loop needs every axis, the loop gets a launch of its own. See outline.h.
+#include "compiler/analysis/axes.h"
 #include "compiler/analysis/cost.h"
 #include "compiler/passes/outline.h"
 
 // About the loop steps that one more launch costs.
 enum {
     STEPS_WORTH_A_LAUNCH = 1 << 15
+};
+
+// A GPU's lanes take so few steps in less time than more launches would, even if they leave most of it idle.
+enum {
+    BRIEF_STEPS = 128
 };
 
 // ---- Within the launch
@@ -37,18 +43,10 @@ static sources ignored_axes(const dependence *known) {
 
 // Opens a parallel loop over those of the launch's axes that are in `chosen`.
 static ir_node *open_axes(ir_copier *copier, const dependence *known, sources chosen) {
-    ir_list indexes = {0};
-    ir_list extents = {0};
-    for (int axis = 0; axis < known->launch->operands.count; axis++) {
-        ir_node *index = known->launch->control->indexes.items[axis];
-        if (source_bit(known, index) & chosen) {
-            PUSH(copier->program->job, indexes, index);
-            PUSH(copier->program->job, extents, ir_operand(known->launch, axis));
-        }
-    }
+    axis_set axes = axes_among(copier->program, known, chosen);
     copier->program->at = known->launch->at;
-    ir_node *opened = ir_open_parallel(copier->program, TAG_THREADS, extents);
-    ir_map_list(copier, indexes, opened->control->indexes);
+    ir_node *opened = ir_open_parallel(copier->program, TAG_THREADS, axes.extents);
+    ir_map_list(copier, axes.indexes, opened->control->indexes);
     return opened;
 }
 
@@ -84,7 +82,11 @@ static ir_node *hoist_within(ir_program *program, ir_node *launch) {
     const target *limits = program->target;
     int lanes = lanes_for_launch(program, nested);
     ir_node *threads = cost_times(program, cost_of_extents(program, nested->operands), ir_int(program, lanes));
-    if (!ir_exceeds(program, threads, limits->busy_threads - 1))
+    ir_node *is_busy = ir_binary(program, IR_LE, ir_number(program, GPUC_I64, limits->busy_threads), threads);
+    ir_node *is_brief = is_gpu(limits) && lanes > 1
+                            ? ir_with(program, IR_LE, steps_in(program, nested), (int64_t)BRIEF_STEPS * lanes)
+                            : ir_bool(program, false);
+    if (!ir_decide(program, ir_binary(program, IR_OR, is_busy, is_brief)))
         return launch;
     bool outruns_driver =
         limits->loop_budget && ir_exceeds(program, steps_in(program, nested), (int64_t)lanes * limits->loop_budget / 2);

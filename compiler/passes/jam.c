@@ -2,16 +2,9 @@
 // condition, go through it together, and the builder shares every value that they have in common.
 //
 //   unrolled (i) in [2] { s = for k { a[k] * b[k, i] } }   =>   s0, s1 = for k { v = a[k]; v * b[k, 0], v * b[k, 1] }
-#include "compiler/passes/passes.h"
+#include "compiler/passes/jam.h"
 
-// The copies that are going the same way.
-typedef struct crew {
-    ir_program *program;
-    ir_copier **items;
-    int count, capacity;
-} crew;
-
-static ir_list all_copies_of(crew members, ir_list originals) {
+ir_list crew_copies_of(crew members, ir_list originals) {
     ir_list all = ir_new_list(members.program, members.count * originals.count);
     for (int member = 0; member < members.count; member++)
         for (int i = 0; i < originals.count; i++)
@@ -19,21 +12,19 @@ static ir_list all_copies_of(crew members, ir_list originals) {
     return all;
 }
 
-static void map_all(crew members, ir_list originals, ir_list all) {
-    for (int i = 0; i < all.count; i++)
-        ir_map(members.items[i / originals.count], originals.items[i % originals.count], all.items[i]);
+void crew_map(crew members, ir_list originals, ir_list copies) {
+    for (int i = 0; i < copies.count; i++)
+        ir_map(members.items[i / originals.count], originals.items[i % originals.count], copies.items[i]);
 }
-
-static ir_list jam_region(crew members, const ir_region *region);
 
 static ir_list jam_for(crew members, const ir_node *node) {
     ir_program *program = members.program;
     ir_node **bounds = ir_copies_of(members.items[0], node->operands).items;
-    ir_list initials = all_copies_of(members, ir_initials(node));
+    ir_list initials = crew_copies_of(members, ir_initials(node));
     ir_node *loop = ir_open_for(program, bounds[FOR_START], bounds[FOR_END], bounds[FOR_STEP], initials);
     for (int i = 0; i < members.count; i++)
         ir_map(members.items[i], ir_counter(node), ir_counter(loop));
-    map_all(members, node->control->carried, loop->control->carried);
+    crew_map(members, node->control->carried, loop->control->carried);
     return ir_close_loop(program, loop, jam_region(members, ir_body(node)));
 }
 
@@ -64,36 +55,42 @@ static bool take_same_path(const ir_copier *a, const ir_copier *b, const ir_node
 static void jam_control(crew members, const ir_node *node) {
     ir_program *program = members.program;
     while (members.count > 0) {
-        crew together = {.program = program};
-        crew others = {.program = program};
+        crew together = {.program = program, .guide = members.guide};
+        crew others = {.program = program, .guide = members.guide};
         PUSH(program->job, together, members.items[0]);
         for (int i = 1; i < members.count; i++) {
             crew *joined = take_same_path(members.items[0], members.items[i], node) ? &together : &others;
             PUSH(program->job, *joined, members.items[i]);
         }
         program->at = node->at;
-        map_all(together, node->control->results,
-                node->op == IR_FOR ? jam_for(together, node) : jam_if(together, node));
+        crew_map(together, node->control->results,
+                 node->op == IR_FOR ? jam_for(together, node) : jam_if(together, node));
         members = others;
     }
 }
 
+static bool is_guided(crew members, const ir_node *node) {
+    return members.guide && members.guide->stops_at(members.guide->state, node);
+}
+
 // Between control nodes each copy is finished before the next begins, so that few values are live at once.
-static ir_list jam_region(crew members, const ir_region *region) {
+ir_list jam_region(crew members, const ir_region *region) {
     for (ir_node *first = region->first; first;) {
         ir_node *joint = first;
-        while (joint && (!joint->control || joint->op == IR_WHILE))
+        while (joint && (!joint->control || joint->op == IR_WHILE) && !is_guided(members, joint))
             joint = joint->next;
         for (int i = 0; i < members.count; i++)
             for (ir_node *node = first; node && node != joint; node = node->next)
                 ir_copy_node(members.items[i], node);
-        if (joint && joint->op == IR_PARALLEL)
+        if (joint && is_guided(members, joint))
+            members.guide->take_over(members.guide->state, members, joint);
+        else if (joint && joint->op == IR_PARALLEL)
             jam_workgroup(members, joint);
         else if (joint)
             jam_control(members, joint);
         first = joint ? joint->next : NULL;
     }
-    return all_copies_of(members, region->yields);
+    return crew_copies_of(members, region->yields);
 }
 
 static bool rewrite(ir_copier *copier, ir_node *node) {

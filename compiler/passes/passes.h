@@ -20,8 +20,12 @@ void bake_slots(ir_program *program);
 void vectorise_outputs(ir_program *program);
 void stage_operands(ir_program *program);
 void prefetch_streams(ir_program *program);
+void stage_products(ir_program *program);
+void stage_transposes(ir_program *program);
 void tile_outputs(ir_program *program);
+void make_runs(ir_program *program);
 void jam_tiles(ir_program *program);
+void unroll_streams(ir_program *program);
 void peel_interior(ir_program *program);
 void assign_grid(ir_program *program);
 void split_phases(ir_program *program);
@@ -31,6 +35,9 @@ void compute_addresses(ir_program *program);
 // and to each index of a launch.
 int lanes_for_loop(ir_program *program, const dependence *known, const ir_node *loop);
 int lanes_for_launch(ir_program *program, const ir_node *launch);
+
+// How long the piece of `total` that begins at `first` is, if all but the last have `length`.
+ir_node *length_of_piece(ir_program *program, ir_node *total, ir_node *first, ir_node *length);
 
 // Where a block of `size` begins along an axis, if the last one is moved back to end at the edge.
 ir_node *block_start(ir_program *program, ir_node *block, ir_node *size, ir_node *extent);

@@ -34,41 +34,45 @@ typedef struct pass {
     const char *name;
     void (*run)(ir_program *program);
     pass_scope scope;
-    pass_switch switched_by;
+    unsigned switched_by; // pass_switch flags, any of which turns it off
 } pass;
 
 // Every pass that can change a float's rounding comes before baking. So a call gets the same bits from a plan that was
 // made for its sizes as from one that was made for any.
 // clang-format off
 static const pass passes[] = {
-    {"store",    store_results,      PLAIN,    ALWAYS},
-    {"count",    count_loops,        ANY,      ALWAYS},
-    {"limit",    limit_loops,        ANY,      ALWAYS},
-    {"unroll",   unroll_loops,       ANY,      UNROLL},
-    {"divide",   divide_axes,        PLAIN,    TILE},
-    {"bounds",   drop_idle_guards,   ANY,      BOUNDS},
-    {"hoist",    hoist_shared_loops, PLAIN,    HOIST},
-    {"matrices", multiply_on_matrix_units, PLAIN, TILE},
-    {"split",    split_reductions,   PLAIN,    SPLIT},
-    {"hoist",    hoist_shared_loops, PLAIN,    HOIST}, // the parts of one sum may all need the total of another
-    {"share",    share_reductions,   PLAIN,    SPLIT},
-    {"block",    sum_in_blocks,      ANY,      SPLIT},
-    {"bake",     bake_slots,         ANY,      ALWAYS},
-    {"unroll",   unroll_inner_loops, ANY,      UNROLL},
-    {"bounds",   drop_idle_guards,   ANY,      BOUNDS},
-    {"lanes",    vectorise_outputs,  PLAIN,    LANES},
-    {"stage",    stage_operands,     PLAIN,    STAGE},
-    {"lanes",    vectorise_outputs,  PLAIN,    LANES}, // for the launches that fill the panels
-    {"prefetch", prefetch_streams,   PLAIN,    STAGE},
-    {"tile",     tile_outputs,       PLAIN,    TILE},
-    {"jam",      jam_tiles,          PLAIN,    ALWAYS},
-    {"interior", peel_interior,      PLAIN,    BOUNDS},
-    {"grid",     assign_grid,        ANY,      ALWAYS},
-    {"converge", converge_at_barriers, AUTHORED, ALWAYS},
-    {"subgroups", lower_subgroups,   ANY,      ALWAYS},
-    {"print",    record_prints,      ANY,      ALWAYS},
-    {"phases",   split_phases,       AUTHORED, ALWAYS},
-    {"address",  compute_addresses,  ANY,      ALWAYS},
+    {"store",     store_results,            PLAIN,    ALWAYS},
+    {"count",     count_loops,              ANY,      ALWAYS},
+    {"limit",     limit_loops,              ANY,      ALWAYS},
+    {"unroll",    unroll_loops,             ANY,      UNROLL},
+    {"divide",    divide_axes,              PLAIN,    TILE},
+    {"bounds",    drop_idle_guards,         ANY,      BOUNDS},
+    {"hoist",     hoist_shared_loops,       PLAIN,    HOIST},
+    {"matrices",  multiply_on_matrix_units, PLAIN,    TILE},
+    {"split",     split_reductions,         PLAIN,    SPLIT},
+    {"hoist",     hoist_shared_loops,       PLAIN,    HOIST}, // the parts of one sum may all need the total of another
+    {"share",     share_reductions,         PLAIN,    SPLIT},
+    {"block",     sum_in_blocks,            ANY,      SPLIT},
+    {"bake",      bake_slots,               ANY,      ALWAYS},
+    {"unroll",    unroll_inner_loops,       ANY,      UNROLL},
+    {"bounds",    drop_idle_guards,         ANY,      BOUNDS},
+    {"lanes",     vectorise_outputs,        PLAIN,    LANES},
+    {"stage",     stage_operands,           PLAIN,    STAGE},
+    {"lanes",     vectorise_outputs,        PLAIN,    LANES}, // for the launches that fill the panels
+    {"prefetch",  prefetch_streams,         PLAIN,    STAGE},
+    {"product",   stage_products,           PLAIN,    STAGE | TILE},
+    {"transpose", stage_transposes,         PLAIN,    STAGE},
+    {"tile",      tile_outputs,             PLAIN,    TILE},
+    {"runs",      make_runs,                PLAIN,    LANES},
+    {"jam",       jam_tiles,                PLAIN,    ALWAYS},
+    {"stream",    unroll_streams,           PLAIN,    UNROLL},
+    {"interior",  peel_interior,            PLAIN,    BOUNDS},
+    {"grid",      assign_grid,              ANY,      ALWAYS},
+    {"converge",  converge_at_barriers,     AUTHORED, ALWAYS},
+    {"subgroups", lower_subgroups,          ANY,      ALWAYS},
+    {"print",     record_prints,            ANY,      ALWAYS},
+    {"phases",    split_phases,             AUTHORED, ALWAYS},
+    {"address",   compute_addresses,        ANY,      ALWAYS},
 };
 // clang-format on
 

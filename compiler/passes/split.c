@@ -8,6 +8,7 @@
 //
 // What is left is a reduction too, and is split again if it is still long. The parts depend only on the call's sizes
 // and are combined in order, so repeating a call gives the same bits.
+#include "compiler/analysis/axes.h"
 #include "compiler/analysis/cost.h"
 #include "compiler/analysis/reduction.h"
 #include "compiler/passes/outline.h"
@@ -18,6 +19,25 @@ enum {
     SHORTEST_PART = 256,
     LONGEST_PART = 4000, // no power of two, so that parts do not fight over the same cache sets
     FEWEST_PER_LANE = 16,
+};
+
+// A GPU's thread waits long for each load, and one more launch costs it little. Lanes cut those waits short.
+enum {
+    SHORTEST_GPU_SPLIT = 512,
+    SHORTEST_SHARED_SPLIT = 16384,
+    SHORTEST_GPU_PART = 64,
+};
+
+// A product's threads will each have a tile of outputs, so they are fewer than they look. Its steps are counted in
+// pairs of loads.
+enum {
+    SMALL_TILE = 16,
+    SHORTEST_PRODUCT_SPLIT = 1024,
+};
+
+// Where loads are wide, parts begin at multiples of this many trips.
+enum {
+    ALIGNED_TRIPS = 32
 };
 
 // How many threads to aim for, as a multiple of those that fill the device, so that uneven parts even out.
@@ -50,9 +70,8 @@ static ir_list reduce_part(ir_copier *copier, const outline *self, ir_node *part
     ir_node *length = is_exact ? ir_convert(program, trips->type, divided->length)
                                : ir_divide_up(program, trips, ir_convert(program, trips->type, self->parts));
     ir_node *first = ir_binary(program, IR_MUL, ir_convert(program, trips->type, part), length);
-    ir_node *left = ir_binary(program, IR_SUB, trips, is_exact ? first : ir_binary(program, IR_MIN, first, trips));
-    ir_node *loop =
-        ir_open_count(program, ir_convert(program, GPUC_I32, ir_binary(program, IR_MIN, left, length)), partial);
+    ir_node *own = length_of_piece(program, trips, is_exact ? first : ir_binary(program, IR_MIN, first, trips), length);
+    ir_node *loop = ir_open_count(program, ir_convert(program, GPUC_I32, own), partial);
     loop->control->expected_trips = ir_wide(program, divided->length);
     ir_node *trip = ir_binary(program, IR_ADD, ir_convert(program, GPUC_I32, first), ir_counter(loop));
     ir_node *counter = ir_counter_at(program, bounds, trip);
@@ -88,19 +107,48 @@ static bool goes_down_rows(ir_program *program, const outline *planned, ir_node 
     return false;
 }
 
+// How many pairs of loads a step of a product makes, or 0 if the loop is none.
+static int product_pairs(ir_program *program, const outline *planned) {
+    int loads = 0;
+    IR_WALK (node, planned->moved)
+        loads += node->op == IR_LOAD;
+    return is_staged_product(program, planned->known, planned->moved) ? loads / 2 : 0;
+}
+
+static bool is_worth_a_launch(ir_program *program, const outline *planned) {
+    ir_node *steps = steps_in(program, planned->moved);
+    if (!is_gpu(program->target))
+        return ir_exceeds(program, steps, SHORTEST_SPLIT);
+    int pairs = product_pairs(program, planned);
+    return ir_exceeds(program, steps, pairs ? SHORTEST_PRODUCT_SPLIT / pairs : SHORTEST_GPU_SPLIT) &&
+           (lanes_for_loop(program, planned->known, planned->moved) == 1 ||
+            ir_exceeds(program, steps, SHORTEST_SHARED_SPLIT));
+}
+
 // The steps in one part, or NULL if the loop is best left whole.
-static ir_node *steps_per_part(ir_program *program, const outline *planned, const reduction *reduced) {
-    int64_t busy = program->target->busy_threads;
+static ir_node *steps_per_part(ir_program *program, const outline *planned, const reduction *reduced, int64_t lanes) {
+    int pairs = lanes == 1 ? product_pairs(program, planned) : 0;
+    int64_t busy = (int64_t)program->target->busy_threads * (pairs ? SMALL_TILE / WAVES : 1);
     int64_t allowed = steps_allowed(program, planned->known->launch);
     ir_node *steps = steps_in(program, planned->moved);
-    int64_t lanes = lanes_for_loop(program, planned->known, planned->moved);
     if (reduced->checks_indexes || ir_exceeds(program, planned->threads, (busy - 1) / lanes)) {
         int64_t longest = allowed / 2 > LONGEST_PART ? allowed / 2 : LONGEST_PART;
         return ir_exceeds(program, steps, allowed * lanes) ? ir_number(program, GPUC_I64, longest * lanes) : NULL;
     }
     ir_node *even_share = ir_with(program, IR_DIV, cost_times(program, steps, planned->threads), WAVES * busy / lanes);
-    int64_t shortest = lanes * FEWEST_PER_LANE > SHORTEST_PART ? lanes * FEWEST_PER_LANE : SHORTEST_PART;
+    int64_t shortest = pairs ? SHORTEST_PART / pairs : is_gpu(program->target) ? SHORTEST_GPU_PART : SHORTEST_PART;
+    shortest = lanes * FEWEST_PER_LANE > shortest ? lanes * FEWEST_PER_LANE : shortest;
     return ir_with(program, IR_MAX, ir_with(program, IR_MIN, even_share, LONGEST_PART * lanes), shortest);
+}
+
+// Down to whole rounds of runs, if it has any.
+static ir_node *aligned(ir_program *program, ir_node *length, int64_t lanes) {
+    if (program->target->run_length < 2)
+        return length;
+    int64_t round = lanes * program->target->run_length;
+    ir_node *whole =
+        ir_binary(program, IR_SUB, length, ir_with(program, IR_REM, length, lanes > 1 ? round : ALIGNED_TRIPS));
+    return ir_select(program, ir_with(program, IR_EQ, whole, 0), length, whole);
 }
 
 // A loop that is itself a part is not split again.
@@ -109,20 +157,22 @@ static bool choose(ir_program *program, outline *planned) {
     if (!trips || ir_counter(planned->moved)->type != GPUC_I32 || ir_exceeds(program, trips, INT32_MAX))
         return false;
     bool is_banded = goes_down_rows(program, planned, trips);
-    if (!is_banded && !ir_exceeds(program, steps_in(program, planned->moved), SHORTEST_SPLIT))
+    if (!is_banded && !is_worth_a_launch(program, planned))
         return false;
     division *divided = NEW(program->job, division);
     divided->reduced = find_reduction(program, planned->known->launch, planned->moved);
     if (!divided->reduced.is_whole)
         return false;
-    ir_node *steps = is_banded && !divided->reduced.checks_indexes
-                         ? ir_number(program, GPUC_I64, ROWS_IN_A_BAND)
-                         : steps_per_part(program, planned, &divided->reduced);
+    is_banded &= !divided->reduced.checks_indexes;
+    int lanes = is_banded ? 1 : lanes_for_loop(program, planned->known, planned->moved);
+    ir_node *steps = is_banded ? ir_number(program, GPUC_I64, ROWS_IN_A_BAND)
+                               : steps_per_part(program, planned, &divided->reduced, lanes);
     if (!steps)
         return false;
 
     // A part of one trip has no loop of its own, which leaves the loops inside it free to be split in turn.
-    ir_node *length = ir_binary(program, IR_DIV, steps, steps_per_trip(program, planned->moved));
+    ir_node *length =
+        aligned(program, ir_binary(program, IR_DIV, steps, steps_per_trip(program, planned->moved)), lanes);
     divided->length = ir_exceeds(program, length, 1) ? ir_convert(program, GPUC_I32, length) : ir_int(program, 1);
     planned->parts = ir_divide_up(program, ir_convert(program, GPUC_I32, trips), divided->length);
     planned->name = "partial";

@@ -16,6 +16,7 @@
 
 enum {
     LARGEST_BODY = 4096, // nodes in a whole tile, for the sake of compile time
+    FRAME_SIZE = 8,      // about what a launch has in indexes, carried values and results
     SMALL_TILE = 16,     // the second choice, for sizes that change between calls
     LOOP_WEIGHT = 32,
     FEWEST_LOADS = 8, // a launch with no loop and fewer loads than this is bound by memory
@@ -175,7 +176,7 @@ static int largest_tile(tiling *self) {
             most_carried = ir_carried_words(node);
     }
     int by_registers = (int)self->program->target->tile_values / (most_carried * self->parts);
-    int by_code = LARGEST_BODY / (size_of_launch(launch) * self->parts);
+    int by_code = LARGEST_BODY / ((size_inside(launch) + FRAME_SIZE) * self->parts);
     return loads < FEWEST_LOADS && !ir_holds_loop(launch) ? 1 : by_registers < by_code ? by_registers : by_code;
 }
 
@@ -188,8 +189,22 @@ ir_node *block_start(ir_program *program, ir_node *block, ir_node *size, ir_node
     return ir_binary(program, IR_MIN, first, ir_binary(program, IR_SUB, extent, size));
 }
 
+// For the axes whose last tile is moved back and masked: where a tile was due to begin, and an output's index.
+typedef struct edges {
+    ir_list dues, indexes;
+} edges;
+
+// The mask is worked out where it is used, so that it takes no registers during the loops.
 static bool rewrite(ir_copier *copier, ir_node *node) {
-    return copy_masked(copier, node, copier->state);
+    ir_program *program = copier->program;
+    const edges *moved = copier->state;
+    if (node->control || (ir_ops[node->op].flags & PURE))
+        return false;
+    ir_node *is_new = ir_bool(program, true);
+    for (int i = 0; i < moved->dues.count; i++)
+        is_new = ir_binary(program, IR_AND, is_new,
+                           ir_binary(program, IR_LE, moved->dues.items[i], moved->indexes.items[i]));
+    return copy_masked(copier, node, is_new);
 }
 
 static ir_node *apply_tiling(const tiling *self) {
@@ -204,15 +219,18 @@ static ir_node *apply_tiling(const tiling *self) {
     }
     ir_node *tiles = ir_open_parallel(program, TAG_THREADS, counts);
     ir_node *tile = ir_open_parallel(program, TAG_UNROLLED, sides);
-    ir_copier copier = ir_new_copier(program, launch, rewrite, ir_bool(program, true));
+    edges masked = {0};
+    ir_copier copier = ir_new_copier(program, launch, rewrite, &masked);
     for (int axis = 0; axis < extents.count; axis++) {
         ir_node *side = sides.items[axis];
         ir_node *first = ir_binary(program, IR_MUL, ir_indexes(program, tiles).items[axis], side);
         ir_node *moved = block_start(program, ir_indexes(program, tiles).items[axis], side, extents.items[axis]);
         ir_node *index = ir_binary(program, IR_ADD, moved, ir_indexes(program, tile).items[axis]);
         ir_map(&copier, launch->control->indexes.items[axis], index);
-        if (moved != first && (!self->workgroup || must_run_once(launch)))
-            copier.state = ir_binary(program, IR_AND, copier.state, ir_binary(program, IR_LE, first, index));
+        if (moved != first && (!self->workgroup || must_run_once(launch))) {
+            PUSH(program->job, masked.dues, first);
+            PUSH(program->job, masked.indexes, index);
+        }
     }
     ir_copy_region(&copier, ir_body(launch));
     ir_close_parallel(program, tile);

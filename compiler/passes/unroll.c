@@ -2,6 +2,7 @@
 // plain values, and neighbouring threads of a tile can share a window's loads. It changes no result.
 //
 //   for i from 0 to 3 { sum += a[x + i] }   =>   sum += a[x]; sum += a[x + 1]; sum += a[x + 2]
+#include "compiler/analysis/axes.h"
 #include "compiler/analysis/cost.h"
 #include "compiler/passes/passes.h"
 
@@ -38,7 +39,14 @@ static outcome add_region(outcome total, const ir_region *region) {
 typedef struct unroller {
     bool copies_loops;
     int64_t growth;
+    dependence known;
 } unroller;
+
+// Each copy of a staged product is a lot of code, and gains nothing where there is one sum and the host has its bounds.
+static bool is_around_product(const ir_program *program, const unroller *self, const ir_node *loop) {
+    return loop->control->carried.count == 1 && !(sources_of(&self->known, loop) & FROM_UNBOUNDED) &&
+           is_staged_product(program, &self->known, loop);
+}
 
 static bool rewrite(ir_copier *copier, ir_node *node) {
     unroller *self = copier->state;
@@ -46,7 +54,7 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     outcome body = trips > 1 ? add_region((outcome){0}, ir_body(node)) : (outcome){0};
     int64_t size = trips * body.size;
     if (trips < 0 || size > LARGEST_UNROLLED || self->growth + size > MOST_GROWTH ||
-        (body.holds_loop && !self->copies_loops))
+        (body.holds_loop && (!self->copies_loops || is_around_product(copier->program, self, node))))
         return false;
     self->growth += size;
     ir_list carried = ir_copies_of(copier, ir_initials(node));
@@ -56,11 +64,19 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     return true;
 }
 
+static void unroll_launches(ir_program *program, bool copies_loops) {
+    unroller self = {.copies_loops = copies_loops};
+    for (int i = 0; i < program->launches.count; i++) {
+        self.known = find_dependence(program, program->launches.items[i]);
+        program->launches.items[i] = ir_rewrite_launch(program, self.known.launch, rewrite, &self);
+    }
+}
+
 // Before the split pass, a copy of a long loop for each element of a local array may be what makes it a reduction.
 void unroll_loops(ir_program *program) {
-    ir_rewrite_launches(program, rewrite, &(unroller){.copies_loops = true});
+    unroll_launches(program, true);
 }
 
 void unroll_inner_loops(ir_program *program) {
-    ir_rewrite_launches(program, rewrite, &(unroller){.copies_loops = false});
+    unroll_launches(program, false);
 }

@@ -8,6 +8,7 @@
 // Axes that are only ever used together, on contiguous memory, count as one. The last block is moved back to end at the
 // edge, so every lane's indexes are in range. The outputs that it overlaps are stored twice with the same value, unless
 // that could show, and then their lanes are masked. A launch with no axis as long as a vector is left to the grid pass.
+#include "compiler/analysis/axes.h"
 #include "compiler/analysis/cost.h"
 #include "compiler/passes/mask.h"
 
@@ -17,71 +18,6 @@ enum {
     FEWEST_TAPS = 8,     // loads outside any loop that make a stencil, whose rows are better tiled than widened
     LARGEST_BODY = 1200, // nodes, times parts
 };
-
-// The axes from `first` to `last`, as one.
-typedef struct lane_axis {
-    int first, last;
-    sources bits;
-    ir_node *extent;
-} lane_axis;
-
-static ir_node *index_of(const dependence *known, int axis) {
-    return known->launch->control->indexes.items[axis];
-}
-
-// ---- Merging axes
-
-static int position_in(ir_list values, const ir_node *value) {
-    int found = -1;
-    for (int i = 0; i < values.count; i++)
-        if (values.items[i] == value)
-            found = found == -1 ? i : -2;
-    return found;
-}
-
-static bool uses_as_one(ir_program *program, const ir_node *access, const ir_node *outer, const ir_node *inner,
-                        ir_node *extent) {
-    ir_list indexes = ir_access_indexes(access);
-    int first = position_in(indexes, outer);
-    int second = position_in(indexes, inner);
-    if (first < 0 || second < first)
-        return first == -1 && second == -1;
-    for (int between = first + 1; between < second; between++)
-        if (!ir_on_host(indexes.items[between]))
-            return false;
-    ir_node **strides = access->array->strides.items;
-    return ir_assume(program,
-                     ir_binary(program, IR_EQ, strides[first], ir_binary(program, IR_MUL, extent, strides[second])));
-}
-
-static bool is_among(ir_list values, const ir_node *a, const ir_node *b) {
-    return position_in(values, a) != -1 || position_in(values, b) != -1;
-}
-
-static bool can_merge(ir_program *program, const dependence *known, int outer_axis, int inner_axis) {
-    const ir_node *outer = index_of(known, outer_axis);
-    const ir_node *inner = index_of(known, inner_axis);
-    IR_WALK (node, known->launch) {
-        if (node->array ? !uses_as_one(program, node, outer, inner, ir_operand(known->launch, inner_axis))
-                        : is_among(node->operands, outer, inner))
-            return false;
-    }
-    return true;
-}
-
-static lane_axis widest_ending_at(ir_program *program, const dependence *known, int last) {
-    lane_axis axis = {last, last, source_bit(known, index_of(known, last)), ir_operand(known->launch, last)};
-    for (int outer = last - 1; outer >= 0; outer--) {
-        sources bit = source_bit(known, index_of(known, outer));
-        if (!(bit & known->axes))
-            continue;
-        if (!can_merge(program, known, outer, axis.first))
-            break;
-        axis = (lane_axis){outer, last, axis.bits | bit,
-                           ir_binary(program, IR_MUL, ir_operand(known->launch, outer), axis.extent)};
-    }
-    return axis;
-}
 
 // ---- Choosing
 
@@ -95,10 +31,10 @@ typedef struct usage {
     int most_parts;
 } usage;
 
-static void note_access(ir_program *program, const dependence *known, lane_axis axis, const ir_node *node,
+static void note_access(ir_program *program, const dependence *known, merged_axes axis, const ir_node *node,
                         double weight, usage *seen) {
     bool is_adjacent =
-        !(sources_of(known, node) & axis.bits) || is_adjacent_along(program, known, node, index_of(known, axis.last));
+        !(sources_of(known, node) & axis.bits) || is_adjacent_along(program, known, node, axis_index(known, axis.last));
     bool is_operand = node->op == IR_LOAD && (sources_of(known, node) & axis.bits) && ir_innermost_loop(node);
     sources ignored = is_operand ? known->axes & ~axis.bits & ~sources_of(known, node) : 0;
     seen->reused |= ignored;
@@ -107,7 +43,7 @@ static void note_access(ir_program *program, const dependence *known, lane_axis 
     seen->cost += weight * (is_adjacent ? 1 : ignored ? 2 : program->target->vector_width);
 }
 
-static void note_region(ir_program *program, const dependence *known, lane_axis axis, const ir_region *region,
+static void note_region(ir_program *program, const dependence *known, merged_axes axis, const ir_region *region,
                         double weight, usage *seen) {
     for (const ir_node *node = region ? region->first : NULL; node; node = node->next) {
         if (node->array && node->array->kind == ARRAY_LOCAL)
@@ -174,31 +110,31 @@ static void copy_where(ir_copier *copier, const dependence *known, ir_node *is_w
 }
 
 // The axes that reuse a vector operand run fastest, so that it stays in the cache while they do.
-static ir_node *apply_lanes(ir_program *program, const dependence *known, lane_axis axis, int lanes, sources reused) {
+static ir_node *apply_lanes(ir_program *program, const dependence *known, merged_axes axis, int lanes, sources reused) {
     const ir_node *launch = known->launch;
     ir_node *size = ir_int(program, lanes);
     ir_list indexes = {0};
     ir_list extents = {0};
     for (int round = 0; round < 2; round++) {
         for (int i = 0; i < launch->operands.count; i++) {
-            if ((i >= axis.first && i < axis.last) || round != ((source_bit(known, index_of(known, i)) & reused) != 0))
+            if ((i >= axis.first && i < axis.last) || round != ((axis_bit(known, i) & reused) != 0))
                 continue;
             ir_node *extent = i == axis.last ? ir_divide_up(program, axis.extent, size) : ir_operand(launch, i);
-            PUSH(program->job, indexes, index_of(known, i));
+            PUSH(program->job, indexes, axis_index(known, i));
             PUSH(program->job, extents, extent);
         }
     }
     ir_copier copier = ir_new_copier(program, launch, NULL, NULL);
     ir_node *blocks = ir_open_parallel(program, TAG_THREADS, extents);
     ir_map_list(&copier, indexes, ir_indexes(program, blocks));
-    ir_node *block = ir_copy_of(&copier, index_of(known, axis.last));
+    ir_node *block = ir_copy_of(&copier, axis_index(known, axis.last));
     ir_node *first = block_start(program, block, size, axis.extent);
     ir_node *repeated = ir_binary(program, IR_SUB, ir_binary(program, IR_MUL, block, size), first);
     ir_node *workgroup = ir_open_parallel(program, TAG_WORKGROUP, ir_list_of(program, size));
     ir_list merged = {.items = launch->operands.items + axis.first, .count = axis.last - axis.first + 1};
     ir_list own = ir_unflatten(program, ir_binary(program, IR_ADD, ir_counter(workgroup), first), merged);
     for (int i = 0; i < own.count; i++)
-        ir_map(&copier, index_of(known, axis.first + i), own.items[i]);
+        ir_map(&copier, axis_index(known, axis.first + i), own.items[i]);
     bool is_masked = !ir_is(repeated, 0) && must_run_once(launch);
     copy_where(&copier, known,
                is_masked ? ir_binary(program, IR_LE, repeated, ir_counter(workgroup)) : ir_bool(program, true));
@@ -211,12 +147,12 @@ static ir_node *vectorise_launch(ir_program *program, ir_node *launch) {
         return launch;
     int width = (int)program->target->vector_width;
     dependence known = find_dependence(program, launch);
-    lane_axis best = {0};
+    merged_axes best = {0};
     usage best_usage = {0};
     for (int last = launch->operands.count - 1; last >= 0; last--) {
-        if (!(source_bit(&known, index_of(&known, last)) & known.axes))
+        if (!(axis_bit(&known, last) & known.axes))
             continue;
-        lane_axis axis = widest_ending_at(program, &known, last);
+        merged_axes axis = widest_ending_at(program, &known, last);
         usage seen = {.registers = 1, .most_parts = MOST_PARTS};
         note_region(program, &known, axis, ir_body(launch), 1, &seen);
         if ((!best.extent || seen.cost < best_usage.cost) && ir_exceeds(program, axis.extent, width - 1)) {

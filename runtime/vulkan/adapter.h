@@ -3,6 +3,7 @@
 #define RUNTIME_VULKAN_ADAPTER_H
 
 #include "compiler/target.h"
+#include "runtime/device.h"
 #include "runtime/vulkan/instance.h"
 
 enum {
@@ -37,5 +38,6 @@ gpuc_device_info vulkan_adapter_info(const vulkan_adapter *adapter);
 
 // Completes the target, whose limits are the driver's on entry, and sets `submission_work`. This is in tuning.c.
 void vulkan_adapter_tune(vulkan_adapter *adapter, unsigned settings);
+int vulkan_list_tunings(const device *self, target candidates[DEVICE_MAX_TUNINGS]); // as in device.h
 
 #endif

@@ -36,6 +36,7 @@ static const device_operations operations = {
     .unload = vulkan_unload,
     .launch = vulkan_launch,
     .wait = wait_for_device,
+    .list_tunings = vulkan_list_tunings,
 };
 
 // The kinds of device are numbered from the best to the worst. Among equals, the loader's order stands.
