@@ -70,7 +70,8 @@ static void fold_in(folds *all, int x) {
     all->ints[5][bin] = (int)all->ints[5][bin] ^ x;
     all->uints[0][bin] = fmin(all->uints[0][bin], (unsigned)x);
     all->uints[1][bin] = fmax(all->uints[1][bin], (unsigned)x);
-    all->floats[0][bin] += x >> 28;
+    int small = x >> 28;
+    all->floats[0][bin] += small;
     all->floats[1][bin] = fmin(all->floats[1][bin], (float)x);
     all->floats[2][bin] = x == MAKES_NAN || isnan(all->floats[2][bin]) ? NAN : fmax(all->floats[2][bin], (float)x);
 }
@@ -84,10 +85,12 @@ static void check_folds(const char *name, int count) {
     unsigned u[2][BINS] = {{3, UINT32_MAX, UINT32_MAX, UINT32_MAX}, {3, 3, 3, UINT32_MAX}};
     float f[3][BINS] = {{3, 3, 3, 3}, {3, 3, 3, -1e10F}, {1e10F, 3, 3, 3}};
     folds expected;
-    for (int k = 0; k < 6 * BINS; k++) {
-        expected.ints[k / BINS][k % BINS] = i[k / BINS][k % BINS];
-        expected.uints[k / BINS % 2][k % BINS] = u[k / BINS % 2][k % BINS];
-        expected.floats[k / BINS % 3][k % BINS] = f[k / BINS % 3][k % BINS];
+    for (int kind = 0; kind < 6; kind++) {
+        for (int bin = 0; bin < BINS; bin++) {
+            expected.ints[kind][bin] = i[kind][bin];
+            expected.uints[kind % 2][bin] = u[kind % 2][bin];
+            expected.floats[kind % 3][bin] = f[kind % 3][bin];
+        }
     }
     int *numbers = random_ints(count, -2e9F, 2e9F);
     numbers[count / 2] = MAKES_NAN;

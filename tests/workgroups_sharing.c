@@ -61,8 +61,7 @@ TEST(barriers_hold_in_loops_branches_and_helpers_at_any_size) {
     check_relay(largest < MOST_THREADS ? largest : MOST_THREADS);
 }
 
-// A GPU makes no such promise.
-CPU_TEST(a_kernel_that_races_ends_and_stays_inside_its_arrays) {
+TEST(a_kernel_that_races_ends_and_stays_inside_its_arrays) {
     gpuc_tensor *all = gpuc_zeros(gpu, GPUC_I32, GPUC_SHAPE(72));
     gpuc_tensor *finished = gpuc_zeros(gpu, GPUC_I32, GPUC_SHAPE(1));
     CHECK(gpuc_call(kernel_named("race"), gpuc_view(all, GPUC_SHAPE(8), NULL, 32), finished));

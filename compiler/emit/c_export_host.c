@@ -20,7 +20,8 @@ static const char *site_text(exporter *self, const ir_site *site, uint32_t loop_
     source_line line = source_find_line(&self->job->source, at.line);
     const char *problem = "";
     if (site->status == GPUC_ERROR_LOOP_LIMIT)
-        problem = job_format(self->job, "a loop reached the limit of %" PRIu32 " trips", loop_limit);
+        problem = job_format(self->job, "this loop would make more than the kernel's loop limit of %" PRIu32 " trips",
+                             loop_limit);
     else if (site->status == GPUC_ERROR_ASSERTION)
         problem = export_join(self->job, "assertion failed", site->subject && *site->subject ? ": " : "",
                               site->subject ? site->subject : "");

@@ -225,12 +225,12 @@ static bool put_off_channels(c_writer *self, const access *first) {
     int distance = 0;
     for (ir_node *next = store->next; next && !next->control && stores.count < channels && distance++ < FURTHEST;
          next = next->next) {
-        bool is_free = next->op == IR_STORE && next->array == store->array && !self->is_written[next->id] &&
+        bool is_free = next->op == IR_STORE && next->array->id == store->array->id && !self->is_written[next->id] &&
                        c_is_true(ir_operand(next, 0));
         offset_form form = is_free ? split_offset(program, ir_operand(next, 1)) : (offset_form){0};
         if (form.base == start.base && form.offset == ir_with(program, IR_ADD, start.offset, stores.count))
             PUSH(self->job, stores, next);
-        else if (next->array && ir_array_changes(store->array) && ir_array_changes(next->array))
+        else if (next->array && ir_array_changes(next->array) && ir_array_changes(store->array))
             break;
     }
     if (stores.count < channels)
@@ -247,7 +247,8 @@ static void write_channels(c_writer *self, ir_node *const *stores) {
     EACH_PART (part, self) {
         const char *values = "";
         for (int i = 0; i < MOST_CHANNELS; i++)
-            values = job_format(self->job, "%s, %s", values, c_vector(self, ir_operand(stores[i % channels], 2), part));
+            values = job_format(self->job, "%s, %s", values,
+                                c_vector(self, ir_operand(stores[i < channels ? i : 0], 2), part));
         if (channels == MOST_CHANNELS && stores[0]->array->dtype == GPUC_U8)
             c_line(self, "store_four_bytes(%s%s);", first_of_channels(self, &first, part), values);
         else
