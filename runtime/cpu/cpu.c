@@ -179,6 +179,25 @@ static gpuc_status wait_for_nothing(device *opened) {
     return GPUC_OK;
 }
 
+// ---- Tuning
+
+// Each changes one figure. The usual tile takes three quarters of the registers, and the largest all but four.
+static int list_tunings(const device *opened, target candidates[DEVICE_MAX_TUNINGS]) {
+    enum {
+        COUNT = 6
+    };
+    const target *usual = &opened->target;
+    for (int i = 0; i < COUNT; i++)
+        candidates[i] = *usual;
+    candidates[0].tile_values = usual->tile_values / 2;
+    candidates[1].tile_values = usual->tile_values / 3 * 4 - 4;
+    candidates[2].lanes = usual->lanes / 2;
+    candidates[3].lanes = usual->lanes * 2;
+    candidates[4].busy_threads = usual->busy_threads / 4;
+    candidates[5].busy_threads = usual->busy_threads * 4;
+    return COUNT;
+}
+
 // ---- Opening and closing
 
 static void close_device(device *opened) {
@@ -200,6 +219,7 @@ static const device_operations operations = {
     .unload = unload,
     .launch = launch,
     .wait = wait_for_nothing,
+    .list_tunings = list_tunings,
 };
 
 static gpuc_device_info info_of(const processor *described) {
