@@ -79,6 +79,6 @@ TEST(native_mistakes_point_at_the_users_line) {
         text_add(&chain, "+x");
     text_add(&chain, "; }");
     CHECK_ERROR(gpuc_add_native_functions(gpu, text_string(&chain), NULL) != GPUC_OK, GPUC_ERROR_COMPILE,
-                "4000 operators");
+                "1000 operators");
     text_free(&chain);
 }

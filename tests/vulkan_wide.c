@@ -118,8 +118,8 @@ static const char batched_source[] =
     "}";
 
 typedef struct product_case {
-    bool is_batched; // b has the leading axis too
     int64_t count, m, k, n;
+    bool is_batched; // b has the leading axis too
     bool is_a_transposed, is_b_transposed;
 } product_case;
 
@@ -164,10 +164,10 @@ static bool has_matrices(const gpuc_context *context) {
 
 TEST(products_of_halves_run_on_cooperative_matrices) {
     static const product_case cases[] = {
-        {false, 1, 136, 96, 72, false, false},
-        {false, 3, 45, 51, 67, false, true},
-        {true, 2, 40, 33, 24, true, false},
-        {true, 2, 17, 40, 16, true, true},
+        {1, 136, 96, 72, false, false, false},
+        {3, 45, 51, 67, false, false, true},
+        {2, 40, 33, 24, true, true, false},
+        {2, 17, 40, 16, true, true, true},
     };
     gpuc_context *context = open_with_settings("gpu-schedules");
     if (has_matrices(context)) {

@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-enum {
-    MAX_OPERATORS = 4000 // in one statement
-};
-
 typedef enum word_role {
     ROLE_NONE,
     ROLE_GLOBAL, // it declares a name at the top level, or in a block of the shader's interface
@@ -202,8 +198,8 @@ static void require_short_statements(const glsl_source *self) {
         const word *next = &self->words.items[i];
         bool is_infix = !strchr("(,={", next[-1].text[0]) && strchr("+-*/%<>&|^=?[", next->text[0]);
         operators = is(next, ";") ? 0 : operators + (is_infix || next->role == ROLE_FIELD);
-        if (operators == MAX_OPERATORS + 1) {
-            report_error(self->job, next->at, "this statement has more than the limit of %d operators", MAX_OPERATORS);
+        if (operators == MAX_TREE_DEPTH + 1) {
+            report_error(self->job, next->at, "this statement has more than the limit of %d operators", MAX_TREE_DEPTH);
             return;
         }
     }

@@ -198,13 +198,13 @@ static fetched_halves fetch_stage(const tiler *self, ir_node *first_step) {
 static ir_list pack_words(ir_program *program, fetched_halves halves) {
     ir_list words = ir_new_list(program, halves.count / 2);
     ir_node *zero = ir_number(program, GPUC_U32, 0);
-    for (int i = 0; i < words.count; i++) {
-        fetched_half low = halves.items[2 * (size_t)i];
-        fetched_half high = halves.items[2 * (size_t)i + 1];
+    for (int i = 0; i < halves.count; i += 2) {
+        fetched_half low = halves.items[i];
+        fetched_half high = halves.items[i + 1];
         if (high.is_wanted != low.is_wanted)
             high.bits = ir_select(program, high.is_wanted, high.bits, zero);
         ir_node *word = ir_binary(program, IR_OR, low.bits, ir_with(program, IR_SHL, high.bits, 16));
-        words.items[i] = ir_select(program, low.is_wanted, word, zero);
+        words.items[i / 2] = ir_select(program, low.is_wanted, word, zero);
     }
     return words;
 }

@@ -32,8 +32,10 @@ typedef struct requirement {
     size_t holder, member; // the offsets in the chain of a struct and of its switch; 0 if there is nothing to switch
 } requirement;
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define SWITCH(type, holder, member) \
     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_##type, offsetof(feature_chain, holder), offsetof(feature_chain, holder.member)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
 static const requirement requirements[] = {
