@@ -67,7 +67,6 @@ TEST(neighbouring_elements_move_as_one) {
         gpuc_context *context = open_with_settings(settings[i]);
         if (!context)
             return;
-        context->device->target.run_length = 4;
         check_runs(context, i == 0 ? GPUC_F32 : GPUC_I32, 4, "x_0_by4");
         check_runs(context, i == 0 ? GPUC_F16 : GPUC_BF16, i == 0 ? 0 : 4, i == 0 ? "x_0_by4" : "x_0_by2");
         check_runs(context, GPUC_I8, i == 0 ? 1 : 8, i == 0 ? "result_1_by2" : "x_0_by2");
@@ -92,8 +91,6 @@ TEST(runs_in_an_out_array_keep_their_order) {
     int32_t start[2][8] = {{1, 2, 3, 4}, {5, 6, 7, 8}};
     gpuc_value arguments[] = {gpuc_tensor_value(gpuc_from_host(context, GPUC_I32, GPUC_SHAPE(2, 8), start)),
                               gpuc_tensor_value(gpuc_from_host(context, GPUC_I32, GPUC_SHAPE(2), (int32_t[]){0, 1}))};
-    if (context)
-        context->device->target.run_length = 4;
     CHECK_VALUES(gpuc_invoke(kernel, arguments, 2, NULL), 50, 11, 12, 13, 4, 108, 100, 1, 10, 11, 12, 13, 8, 121, 6,
                  100);
     CHECK(emits(kernel, arguments, 2, GPUC_CODE_GLSL, "= x_0_by4["));
@@ -147,12 +144,11 @@ static void make_operands(gpuc_context *context, product_case sizes, gpuc_value 
 }
 
 // Gives whether the code for the product has cooperative matrices, once it has run.
-static bool check_product(gpuc_context *context, product_case sizes) {
+static bool check_product(gpuc_context *context, gpuc_kernel *kernel, product_case sizes) {
     size_t count = (size_t)(sizes.count * sizes.m * sizes.n);
     gpuc_value arguments[3];
     double *expected = test_memory(count, sizeof *expected);
     make_operands(context, sizes, arguments, expected);
-    gpuc_kernel *kernel = gpuc_create_kernel(context, sizes.is_batched ? batched_source : layer_source);
     CHECK_CLOSE(gpuc_invoke(kernel, arguments, 3, NULL), expected, count, 0);
     return emits(kernel, arguments, 3, GPUC_CODE_GLSL, "coopMatMulAdd");
 }
@@ -171,11 +167,13 @@ TEST(products_of_halves_run_on_cooperative_matrices) {
     };
     gpuc_context *context = open_with_settings("gpu-schedules");
     if (has_matrices(context)) {
-        CHECK(check_product(context, cases[0]));
-        context->device->target.run_length = 4;
+        CHECK(check_product(context, gpuc_create_kernel(context, layer_source), cases[0]));
+        // A kernel's second case takes its sizes at run time.
+        gpuc_kernel *kernels[] = {gpuc_create_kernel(context, layer_source),
+                                  gpuc_create_kernel(context, batched_source)};
         context->device->target.busy_threads = 256; // so that a few large tiles seem enough
         for (size_t i = 0; i < COUNT_OF(cases); i++)
-            CHECK(check_product(context, cases[i]));
+            CHECK(check_product(context, kernels[cases[i].is_batched], cases[i]));
     }
     gpuc_close(context);
 }
@@ -183,7 +181,8 @@ TEST(products_of_halves_run_on_cooperative_matrices) {
 TEST(a_driver_whose_matrices_are_wrong_does_without) {
     gpuc_context *context = open_with_settings("gpu-schedules,wrong-matrices");
     if (has_matrices(context))
-        CHECK(!check_product(context, (product_case){.count = 1, .m = 32, .k = 32, .n = 32}));
+        CHECK(!check_product(context, gpuc_create_kernel(context, layer_source),
+                             (product_case){.count = 1, .m = 32, .k = 32, .n = 32}));
     gpuc_close(context);
 }
 
@@ -195,7 +194,6 @@ TEST(only_large_products_of_halves_choose_cooperative_matrices) {
     target *limits = &context->device->target;
     limits->matrix_rows = limits->matrix_columns = limits->matrix_depth = 16;
     limits->subgroup_size = 32;
-    limits->run_length = 4;
     limits->max_workgroup_size = 1024;
     limits->shared_bytes = 32768;
     limits->features |= TARGET_SHARED_VECTORS;
