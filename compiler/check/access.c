@@ -12,7 +12,7 @@ void report_unknown(checker *self, const expression *source, const char *what, s
     if (self->request->user->has_gaps)
         return;
     report_error(self->job, source->at, "there is no %s '%s'", what, source->name);
-    const char *advice = advice_for(source->name);
+    const char *advice = self->scope->is_script ? NULL : advice_for(source->name);
     if (search.best && !advice)
         report_hint(self->job, "did you mean '%s'?", search.best);
     else if (advice || hint)

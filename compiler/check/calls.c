@@ -197,8 +197,8 @@ static type pass(checker *self, const function *callee, const declaration *param
     return number_type(parameter->type.element, parameter->type.width);
 }
 
-static term *call_function(checker *self, const function *callee, bool is_prelude, term_list arguments,
-                           const expression *source) {
+term *call_function(checker *self, const function *callee, bool is_prelude, term_list arguments,
+                    const expression *source) {
     if (callee->obstacle) {
         report_error(self->job, source->at, "the native function %s() cannot be called from a kernel, as it has %s",
                      callee->name, callee->obstacle);
@@ -282,9 +282,20 @@ static term *reject_unknown_function(checker *self, const expression *source) {
     return unknown_term(self, source);
 }
 
+// A helper in the GPU.js form gives the C form a float, or an array of them.
+static term *call_other_form(checker *self, const function *callee, const expression *source) {
+    term_list arguments = check_operands(self, source, 0);
+    for (int i = 0; i < arguments.count; i++)
+        arguments.items[i] = adopt(self, arguments.items[i]);
+    term *call = call_script(self, callee, NULL, arguments, source);
+    return is_unknown(call->type) ? call : stored_as(self, call, GPUC_F32);
+}
+
 term *check_call(checker *self, const expression *source) {
     bool in_prelude = self->scope->is_prelude;
     const function *callee = in_prelude ? NULL : names_find(&self->request->user->functions_by_name, source->name);
+    if (callee && callee->is_script)
+        return call_other_form(self, callee, source);
     if (callee)
         return call_function(self, callee, false, check_operands(self, source, 0), source);
     builtin row;

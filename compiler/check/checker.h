@@ -15,10 +15,18 @@ typedef struct enclosing {
     bool is_left; // by a break
 } enclosing;
 
+// An array that is given to a variable. JavaScript would share it, so a copy that could be told from that is warned of.
+typedef struct array_gift {
+    const variable *from, *to;
+    position at;
+    int from_horizon, to_horizon; // a write after these could come after the gift
+    bool is_copy;                 // whether or not either is reassigned
+} array_gift;
+
 // The function, or the file-scope constant, that is being checked.
 typedef struct function_scope {
     instance *instance;
-    bool is_prelude;
+    bool is_prelude, is_script;
     name_table names;
     name_table reported; // unknown names, each of which is one mistake however often it is used
     variable_list declared;
@@ -28,7 +36,18 @@ typedef struct function_scope {
     LIST(step *) returns;
     term *reduction; // the innermost sum() or mean()
     struct function_scope *caller;
+    const struct closure *closure; // if it is declared inside another function
+    LIST(array_gift) gifts;
+    int outermost_loop_start; // as a count of terms
 } function_scope;
+
+// A function inside another. It sees the variables of `scope` down to `depth`.
+typedef struct closure {
+    const function *source;
+    function_scope *scope;
+    int depth;
+    instance *instances;
+} closure;
 
 typedef struct checker {
     compile_job *job;
@@ -87,6 +106,7 @@ term *check_member_of_this(checker *self, const char *member, const char *field,
 // effects.c and workgroups.c. The first two give NULL if the call is to none of their functions.
 term *check_effect(checker *self, const expression *source);
 term *check_workgroup_call(checker *self, const expression *source);
+term *check_assert(checker *self, const expression *source, int first);
 term *random_term(checker *self, const expression *source);
 term *color_term(checker *self, term_list components, const expression *source);
 void note_workgroup_use(checker *self, position at);
@@ -94,20 +114,65 @@ void note_workgroup_use(checker *self, position at);
 // calls.c
 bool has_arity(checker *self, const expression *source, int arity);
 term *check_call(checker *self, const expression *source);
+term *call_function(checker *self, const function *callee, bool is_prelude, term_list arguments,
+                    const expression *source);
 term *call_prelude(checker *self, const function *named, term_list arguments, const expression *source);
 
 // statements.c
+step *new_step(checker *self, statement_kind kind, position at);
 variable *declare(checker *self, const char *name, position at, type of);
 step *check_declaration(checker *self, const declaration *source);
 step *check_body(checker *self, const statement *source);
 void note_assignment(checker *self, variable *assigned);
 
 // functions.c
+bool is_recursive(checker *self, const function *source, position at);
+variable *add_parameter(checker *self, const char *name, position at, type of, gpuc_dtype declared);
 instance *instantiate(checker *self, const function *source, bool is_prelude, const type *parameters, position at);
 variable *find_global(checker *self, const char *name, position at);
 variable *declare_free_name(checker *self, const expression *source);
 instance *check_as_kernel(checker *self, const function *source, const input_type *arguments);
 variable *check_global(checker *self, const declaration *source, bool is_prelude, position used_at);
+
+// The GPU.js form has one type of number, and arrays of it. Lowering finds out which numbers are whole.
+static inline type script_type(int rank) {
+    return (type){.element = GPUC_F32, .width = 1, .rank = rank};
+}
+
+// script_names.c
+variable *find_script_variable(checker *self, const char *name);
+const char *path_of(checker *self, const expression *source);
+term *check_script_name(checker *self, const expression *source);
+term *check_script_field(checker *self, const expression *source);
+term *check_script_index(checker *self, const expression *source);
+
+// script_expressions.c
+term *script_number(checker *self, double value, const expression *source);
+term *script_term(checker *self, script_op script, ir_op op, term *first, term *second, const expression *source);
+term *stored_as(checker *self, term *value, gpuc_dtype dtype);
+term *adopt(checker *self, term *value);
+term *script_condition(checker *self, term *value);
+term *check_destination(checker *self, const expression *source);
+term *check_script_expression(checker *self, const expression *source);
+
+// script_variables.c
+void declare_inner_functions(checker *self, const statement *block);
+step *check_script_declaration(checker *self, const declaration *source);
+void note_write(checker *self, variable *array);
+term *assign_in_script(checker *self, term *destination, term *value, const expression *source);
+void warn_of_copies(checker *self);
+
+// script_functions.c
+instance *instantiate_script(checker *self, const function *source, closure *inner, const type *parameters, int count,
+                             position at);
+term *call_script(checker *self, const function *callee, closure *inner, term_list arguments, const expression *source);
+term *check_script_call(checker *self, const expression *source);
+
+// script_library.c
+bool is_library_function(const char *path);
+term *library_constant(checker *self, const char *path, const expression *source);
+term *call_library(checker *self, const char *path, const expression *source);
+void suggest_from_library(suggestion *search);
 
 // kernel.c
 void prepare_service(checker *self, service wanted);

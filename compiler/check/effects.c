@@ -7,10 +7,10 @@
 
 static const type no_value = {.is_void = true};
 
-// assert(condition [, "message"])
-static term *check_assert(checker *self, const expression *source) {
-    expression *const *arguments = source->operands.items;
-    int count = source->operands.count;
+// assert(condition [, "message"]), whose arguments are the operands from `first` on
+term *check_assert(checker *self, const expression *source, int first) {
+    expression *const *arguments = first > 0 ? source->operands.items + first : source->operands.items;
+    int count = source->operands.count - first;
     if (count != 1 && (count != 2 || arguments[1]->kind != EXPRESSION_STRING)) {
         report_error(self->job, source->at, "assert() takes a condition and a message in quotes");
         return unknown_term(self, source);
@@ -126,7 +126,7 @@ term *color_term(checker *self, term_list components, const expression *source) 
 
 term *check_effect(checker *self, const expression *source) {
     if (strcmp(source->name, "assert") == 0)
-        return check_assert(self, source);
+        return check_assert(self, source, 0);
     if (strcmp(source->name, "printf") == 0)
         return check_print(self, source);
     if (strcmp(source->name, "random") == 0)

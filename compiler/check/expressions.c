@@ -78,10 +78,15 @@ static const term *root_of(const term *target) {
     return root;
 }
 
+variable *variable_behind(const term *part) {
+    const term *root = root_of(part);
+    return root->kind == TERM_VARIABLE ? root->variable : NULL;
+}
+
 // Also notes that it is assigned.
 bool is_assignable(checker *self, const term *target) {
     const term *root = root_of(target);
-    variable *assigned = root->kind == TERM_VARIABLE ? root->variable : NULL;
+    variable *assigned = variable_behind(target);
     if (is_unknown(root->type))
         return false;
     if (!assigned) {
@@ -114,7 +119,7 @@ static term *check_assignment(checker *self, const expression *source) {
             check_arithmetic(self, applies, new_term(self, TERM_CURRENT, target->type, target->source), value, source);
     term *assignment = new_term(self, TERM_ASSIGN, target->type, source);
     assignment->gives_old_value = source->kind == EXPRESSION_POSTFIX;
-    const variable *assigned = root_of(target)->variable;
+    const variable *assigned = variable_behind(target);
     gpuc_dtype held = assigned->is_parameter ? assigned->declared : target->type.element;
     return with_operands(self, assignment, target, convert(self, value, held, target->type.width));
 }
@@ -239,6 +244,9 @@ static term *check_cast(checker *self, const expression *source) {
 static term *check_kind(checker *self, const expression *source) {
     switch (source->kind) {
     case EXPRESSION_ERROR:
+    case EXPRESSION_ARRAY:
+    case EXPRESSION_FUNCTION:
+    case EXPRESSION_UNDEFINED:
         break;
     case EXPRESSION_LITERAL:
         return literal_term(self, source->number, source);
@@ -278,7 +286,7 @@ static term *check_kind(checker *self, const expression *source) {
 
 term *check_expression(checker *self, const expression *source) {
     enter_depth(self, source->at);
-    term *checked = check_kind(self, source);
+    term *checked = self->scope->is_script ? check_script_expression(self, source) : check_kind(self, source);
     self->depth--;
     return checked;
 }

@@ -13,7 +13,7 @@ variable *check_global(checker *self, const declaration *source, bool is_prelude
         return known;
     if (source->is_shared) {
         report_error(self->job, source->at, "'%s' is shared, so it is declared inside the kernel", source->name);
-    } else if (!source->is_const || !source->initial) {
+    } else if ((!source->is_const && !source->is_script) || !source->initial) {
         report_error(self->job, source->at, "'%s' is outside any function, so it must be const and have a value",
                      source->name);
         report_hint(self->job, "threads share no variables; for a value that the host sets, use this.constants.%s",
@@ -21,6 +21,7 @@ variable *check_global(checker *self, const declaration *source, bool is_prelude
     }
     names_set(self->job, checked, source->name, (void *)&being_checked);
     function_scope scope = {.instance = NEW(self->job, instance), .is_prelude = is_prelude, .caller = self->scope};
+    scope.is_script = source->is_script;
     self->scope = &scope;
     step *declared = check_declaration(self, source);
     self->scope = scope.caller;
@@ -42,7 +43,7 @@ variable *find_global(checker *self, const char *name, position at) {
 
 // ---- Parameters
 
-static variable *add_parameter(checker *self, const char *name, position at, type of, gpuc_dtype declared) {
+variable *add_parameter(checker *self, const char *name, position at, type of, gpuc_dtype declared) {
     instance *holder = self->scope->instance;
     if (holder->parameters.count == MAX_PARAMETERS)
         job_refuse(self->job, GPUC_ERROR_COMPILE, at, "this is one more than the limit of %d parameters",
@@ -165,7 +166,7 @@ static bool has_parameter_types(const instance *made, const type *types) {
     return true;
 }
 
-static bool is_recursive(checker *self, const function *source, position at) {
+bool is_recursive(checker *self, const function *source, position at) {
     for (const function_scope *scope = self->scope; scope; scope = scope->caller) {
         if (scope->instance->source != source)
             continue;
@@ -174,7 +175,7 @@ static bool is_recursive(checker *self, const function *source, position at) {
         else
             report_error(self->job, at, "%s() calls itself through %s(), and kernels cannot use recursion",
                          source->name, self->scope->instance->source->name);
-        report_hint(self->job, "write it as a loop");
+        report_hint(self->job, "write it as a loop, with a local array for a stack if it needs one");
         return true;
     }
     return false;
@@ -224,10 +225,13 @@ instance *check_as_kernel(checker *self, const function *source, const input_typ
         gpuc_dtype element = parameter->type.element ? parameter->type.element
                              : arguments             ? argument_type(arguments[i])
                                                      : GPUC_DTYPE_AUTO;
-        if (element) {
+        if (element && source->is_script) {
+            types[i] = script_type(arguments[i].rank);
+        } else if (element) {
             types[i] = number_type(element, parameter->type.width);
             types[i].rank = parameter->dimensions.count;
         }
     }
-    return instantiate(self, source, false, types, source->at);
+    return source->is_script ? instantiate_script(self, source, NULL, types, source->parameters.count, source->at)
+                             : instantiate(self, source, false, types, source->at);
 }

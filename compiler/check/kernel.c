@@ -5,9 +5,10 @@
 
 void prepare_service(checker *self, service wanted) {
     static const char *const names[SERVICE_COUNT] = {
-        [SERVICE_ROUND_TO_HALF] = "round_to_half",
-        [SERVICE_ROUND_TO_BFLOAT16] = "round_to_bfloat16",
-        [SERVICE_RANDOM] = "random_from_counter",
+        [SERVICE_ROUND_TO_HALF] = "round_to_half",     [SERVICE_ROUND_TO_BFLOAT16] = "round_to_bfloat16",
+        [SERVICE_RANDOM] = "random_from_counter",      [SERVICE_REMAINDER] = "fmodf",
+        [SERVICE_WHOLE_REMAINDER] = "whole_remainder", [SERVICE_POWER] = "script_power",
+        [SERVICE_WRAPPING_POWER] = "wrapping_power",
     };
     if (self->result->services[wanted])
         return;
@@ -72,7 +73,7 @@ static void check_outputs(checker *self, const function *kernel) {
     if (out && !kernel->result.is_void) {
         report_error(job, out->at, "'%s' is an out parameter, so the kernel %s() must be void", out->name,
                      kernel->name);
-    } else if (paints_at.line && (out || !kernel->result.is_void)) {
+    } else if (paints_at.line && !kernel->is_script && (out || !kernel->result.is_void)) {
         report_error(job, paints_at, "a kernel that calls this.color() is void, and has no out parameter");
     } else if (kernel->result.is_void && !out && !paints_at.line) {
         report_error(job, kernel->at, "the kernel %s() is void, and has no out parameter to write to", kernel->name);

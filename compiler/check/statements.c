@@ -3,7 +3,7 @@
 
 static step *check_statement(checker *self, const statement *source);
 
-static step *new_step(checker *self, statement_kind kind, position at) {
+step *new_step(checker *self, statement_kind kind, position at) {
     step *made = NEW(self->job, step);
     *made = (step){.kind = kind, .at = at};
     return made;
@@ -30,18 +30,39 @@ variable *declare(checker *self, const char *name, position at, type of) {
     function_scope *scope = self->scope;
     variable *made = NEW(self->job, variable);
     *made = (variable){.name = name, .at = at, .type = of, .index = scope->instance->variable_count++};
+    made->owner = scope->instance;
+    made->is_script = scope->is_script;
     made->hidden = names_find(&scope->names, name);
     made->scope_depth = scope->scope_depth;
     made->loop_depth = scope->loop_depth;
     if (made->hidden && made->hidden->scope_depth == scope->scope_depth)
-        report_error(self->job, at, "'%s' is already declared, on line %d", name, made->hidden->at.line);
+        report_error(self->job, at, "'%s' is already declared, on line %d", name,
+                     source_find_line(&self->job->source, made->hidden->at.line).number);
     names_set(self->job, &scope->names, name, made);
     PUSH(self->job, scope->declared, made);
     return made;
 }
 
+static void add_once(checker *self, variable_list *list, variable *added) {
+    for (int i = 0; i < list->count; i++)
+        if (list->items[i] == added)
+            return;
+    PUSH(self->job, *list, added);
+}
+
+// Each call of this function assigns it too.
+static void note_outer_assignment(checker *self, variable *assigned) {
+    add_once(self, &self->scope->instance->assigns_outside, assigned);
+    for (enclosing *around = self->scope->innermost; around; around = around->outer)
+        add_once(self, &around->step->assigned, assigned);
+}
+
 // Loops are numbered as they open, so one that is still open has the variable if any later one was given it.
 void note_assignment(checker *self, variable *assigned) {
+    if (assigned->owner != self->scope->instance) {
+        note_outer_assignment(self, assigned);
+        return;
+    }
     int depth = self->scope->loop_depth;
     for (enclosing *around = self->scope->innermost; around && depth > assigned->loop_depth; around = around->outer) {
         if (around->step->kind != STATEMENT_LOOP)
@@ -135,6 +156,8 @@ static step *check_variable(checker *self, const declaration *source) {
 }
 
 step *check_declaration(checker *self, const declaration *source) {
+    if (source->is_script)
+        return check_script_declaration(self, source);
     step *declared = check_variable(self, source);
     declared->variable->is_shared = source->is_shared;
     if (source->is_out)
@@ -154,6 +177,7 @@ step *check_declaration(checker *self, const declaration *source) {
 // ---- Statements
 
 static step *check_children(checker *self, const statement *source, step *parent) {
+    declare_inner_functions(self, source);
     for (int i = 0; i < source->children.count; i++) {
         const statement *child = source->children.items[i];
         for (int j = 0; j < child->declarations.count; j++)
@@ -208,7 +232,8 @@ static void check_loop(checker *self, const statement *source, step *block) {
     loop->tests_last = source->tests_last;
     enclosing around = {.step = loop, .outer = scope->innermost, .serial = ++self->loop_serial};
     scope->innermost = &around;
-    scope->loop_depth++;
+    if (scope->loop_depth++ == 0)
+        scope->outermost_loop_start = self->term_count;
     loop->value = source->value ? check_condition(self, source->value) : NULL;
     loop->advance = source->step ? check_expression(self, source->step) : NULL;
     loop->body = check_statement(self, source->body);
@@ -222,6 +247,11 @@ static void check_loop(checker *self, const statement *source, step *block) {
 
 static void check_label(checker *self, const step *subject, step *group, const expression *label, name_table *seen) {
     const char *spelling = "default";
+    if (label && self->scope->is_script) {
+        group->value = check_expression(self, label);
+        is_number(self, group->value);
+        return;
+    }
     if (label) {
         term *value = as_integer(self, check_expression(self, label), "a case");
         group->value = convert(self, value, subject->value->type.element, 1);
@@ -236,7 +266,11 @@ static void check_label(checker *self, const step *subject, step *group, const e
 static void check_switch(checker *self, const statement *source, step *choice) {
     function_scope *scope = self->scope;
     bool was_reachable = scope->is_reachable;
-    choice->value = as_integer(self, check_expression(self, source->value), "the subject of a switch");
+    choice->value = check_expression(self, source->value);
+    if (scope->is_script)
+        is_number(self, choice->value);
+    else
+        choice->value = as_integer(self, choice->value, "the subject of a switch");
     enclosing around = {.step = choice, .outer = scope->innermost};
     scope->innermost = &around;
     name_table seen = {0};
@@ -246,6 +280,10 @@ static void check_switch(checker *self, const statement *source, step *choice) {
         check_label(self, choice, group, written->value, &seen);
         scope->is_reachable = was_reachable;
         check_block(self, written, group);
+        if (scope->is_script && scope->is_reachable && written->children.count > 0 && i + 1 < source->children.count) {
+            report_warning(self->job, written->at, "this case falls through to the next, which it would not in GPU.js");
+            report_hint(self->job, "end it with break to get what GPU.js gives");
+        }
         add_child(self, choice, group);
     }
     scope->innermost = around.outer;
@@ -286,7 +324,7 @@ static void check_return(checker *self, const statement *source, step *exit) {
     function_scope *scope = self->scope;
     const function *holder = scope->instance->source;
     exit->value = source->value ? check_returned(self, source->value) : NULL;
-    if (holder->result.is_void != !source->value)
+    if (holder->result.is_void != !source->value && !scope->is_script)
         report_error(self->job, source->at,
                      source->value ? "%s() is void, so it returns no value" : "%s() must return a value", holder->name);
     else if (exit->value)
@@ -305,7 +343,11 @@ static step *check_statement(checker *self, const statement *source) {
         check_block(self, source, checked);
         break;
     case STATEMENT_DECLARATION:
-        report_error(self->job, source->at, "a declaration cannot be the whole body of a branch or a loop");
+        checked->kind = STATEMENT_BLOCK;
+        if (self->scope->is_script)
+            check_block(self, &(statement){.children = {(statement *[]){(statement *)source}, 1, 1}}, checked);
+        else
+            report_error(self->job, source->at, "a declaration cannot be the whole body of a branch or a loop");
         break;
     case STATEMENT_EXPRESSION:
         checked->value = check_expression(self, source->value);

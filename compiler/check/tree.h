@@ -40,9 +40,20 @@ struct variable {
     LIST(dimension) dimensions;
     bool sets_output; // a scalar parameter of the kernel that broadcasts over the output when it is given an array
 
+    const instance *owner;
+
+    // In the GPU.js form. An array is another name for its initial value, unless `is_reassigned` holds of either.
+    bool is_script;
+    bool is_reassigned; // it, or a row of it, is given another array
+    int last_write;     // to an element, as a count of terms; 0 if there is none
+
     // The checker's own.
     variable *hidden;
     int scope_depth, loop_depth, last_assigning_loop;
+    variable *aliased;       // the array that it may be a name for a part of
+    bool is_unset;           // it has been neither given a value nor read, so its type is open
+    const char *path;        // what it stands for instead of a value, such as "this.thread" or "Math.floor"
+    struct closure *closure; // likewise, a function
 };
 
 // What a thread knows of its place, along each axis of the output.
@@ -70,6 +81,23 @@ typedef enum subgroup_action {
     SUBGROUP_SHUFFLES,
     SUBGROUP_VOTES,
 } subgroup_action;
+
+// What the GPU.js form does to its numbers, with JavaScript's meaning. Some also have an IR operation.
+typedef enum script_op {
+    SCRIPT_ARITHMETIC, // add, sub, mul, neg or abs
+    SCRIPT_DIVIDE,
+    SCRIPT_REMAINDER,
+    SCRIPT_POWER,
+    SCRIPT_EXTREME, // min or max
+    SCRIPT_COMPARE,
+    SCRIPT_BITWISE, // on the low 32 bits; mul is Math.imul
+    SCRIPT_ZERO_FILL,
+    SCRIPT_ROUND, // floor, ceil or trunc; rint is Math.round
+    SCRIPT_SQRT,
+    SCRIPT_SIGN,
+    SCRIPT_INDEX, // to an int, which is out of range if no int is that number
+    SCRIPT_STORE, // to `stored_as`, as a typed array would hold it
+} script_op;
 
 typedef enum term_kind {
     TERM_UNKNOWN, // never reaches lowering
@@ -100,6 +128,20 @@ typedef enum term_kind {
     TERM_BARRIER,
     TERM_ATOMIC,   // element, value; or element, expected, value
     TERM_SUBGROUP, // value, and perhaps a lane
+
+    // In the GPU.js form alone.
+    TERM_NUMBER,   // a literal
+    TERM_SCRIPT,   // `script` on one or two numbers
+    TERM_EITHER,   // first, second: the first if its truth is `wanted_truth`, and otherwise the second
+    TERM_ADOPT,    // a value or an array of the host or the C form, as this form sees it
+    TERM_VECTOR,   // an array, as a vector of the C form
+    TERM_LIST,     // [operands]
+    TERM_FILLED,   // size, value: a new array that holds `dtype`, or any number if that is none
+    TERM_COPY,     // array: likewise
+    TERM_UNPACK,   // array, and for each element what to do with it
+    TERM_UNPACKED, // that element
+    TERM_LOG,      // numbers, arrays and texts
+    TERM_TEXT,     // `message`
 } term_kind;
 
 struct term {
@@ -118,10 +160,13 @@ struct term {
             ir_op op;
             bool is_swapped; // a > b is b < a, but a is still evaluated first
             subgroup_action action;
+            script_op script;
+            gpuc_dtype stored_as;
         };
         axis_fact axis_fact;
         subgroup_fact subgroup_fact;
-        bool gives_old_value;
+        bool gives_old_value, wanted_truth;
+        bool chooses_number; // of the GPU.js form
         instance *callee;
         struct {
             variable_list variables;
@@ -156,7 +201,8 @@ struct instance {
     gpuc_dtype stored_result; // as declared
     term_list shape, workgroup;
     step *body;
-    instance *sibling; // of the same function
+    instance *sibling;             // of the same function
+    variable_list assigns_outside; // variables of the functions around it
 };
 
 typedef struct constant_use {
@@ -179,6 +225,10 @@ typedef enum service {
     SERVICE_ROUND_TO_HALF,
     SERVICE_ROUND_TO_BFLOAT16,
     SERVICE_RANDOM,
+    SERVICE_REMAINDER,
+    SERVICE_WHOLE_REMAINDER,
+    SERVICE_POWER,
+    SERVICE_WRAPPING_POWER,
     SERVICE_COUNT
 } service;
 
@@ -210,6 +260,9 @@ typedef struct check_request {
 
 // Reports errors and carries on; the tree is fit to lower only if there were none, and only if it is for a call.
 checked_kernel *check(compile_job *job, const check_request *request);
+
+// The variable that a term is a part of, or NULL.
+variable *variable_behind(const term *part);
 
 // An expression's text, shortened for a message.
 const char *source_excerpt(compile_job *job, const expression *source);

@@ -66,8 +66,8 @@ bool is_number(checker *self, const term *value) {
         report_error(self->job, value->at, "'%s' has no value", source_excerpt(self->job, value->source));
     } else if (value->type.rank > 0) {
         const char *name = source_excerpt(self->job, value->source);
-        report_error(self->job, value->at, "'%s' is an array (%s), and a number is needed here", name,
-                     type_text(self, value->type));
+        report_error(self->job, value->at, "'%s' is an array%s, and a number is needed here", name,
+                     self->scope->is_script ? "" : job_format(self->job, " (%s)", type_text(self, value->type)));
         report_hint(self->job, "read one element, as in %s%.*s", name, 3 * value->type.rank,
                     "[i][j][k][l][m][n][o][p]");
     }
@@ -173,6 +173,8 @@ term *convert(checker *self, term *value, gpuc_dtype element, int width) {
 }
 
 term *as_condition(checker *self, term *value) {
+    if (self->scope->is_script)
+        return script_condition(self, value);
     if (value->type.width <= 1 || value->type.rank > 0)
         return convert(self, value, GPUC_BOOL, 1);
     report_error(self->job, value->at, "a condition is one value, and '%s' has type %s",

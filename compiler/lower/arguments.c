@@ -164,6 +164,18 @@ void bind_broadcast(lowerer *self, const variable *parameter, ir_list indexes, i
     *place_of(self, parameter) = by_name ? bound : place_holding(self, parameter->name, read_place(self, &bound));
 }
 
+// An argument is what it is given: a number, or an array with all of its axes.
+static void bind_script_argument(lowerer *self, const variable *parameter) {
+    input given = given_for(self, parameter);
+    move_to(self, parameter->at);
+    place bound = adopt_place(self, given.tensor ? place_in_array(self, given.tensor, 1)
+                                                 : place_holding(self, parameter->name, scalar_value(given.number)));
+    bound.is_image = sees_image(self, parameter->index);
+    *place_of(self, parameter) = parameter->type.rank > 0
+                                     ? bind_array(self, parameter, bound, NULL)
+                                     : place_of_number(self, parameter->name, read_place(self, &bound).parts[0]);
+}
+
 // A name of the expression form that only sum() or mean() reads is bound there.
 void bind_arguments(lowerer *self) {
     const instance *kernel = self->checked->kernel;
@@ -171,7 +183,9 @@ void bind_arguments(lowerer *self) {
         const variable *parameter = kernel->parameters.items[i];
         ir_list extents = self->axes[AXIS_OUTPUT];
         extents.count = parameter->has_leading_axes ? self->leading_rank : extents.count;
-        if (parameter->sets_output || !kernel->source->is_expression)
+        if (parameter->is_script)
+            bind_script_argument(self, parameter);
+        else if (parameter->sets_output || !kernel->source->is_expression)
             bind_broadcast(self, parameter, self->axes[AXIS_THREAD], extents);
     }
     bind_sizes(self);

@@ -4,7 +4,7 @@
 #include <math.h>
 
 // x / 0 and x % 0 are 0, and the lowest integer over -1 wraps.
-static ir_node *divide_integers(ir_program *program, ir_op op, ir_node *a, ir_node *b) {
+ir_node *divide_integers(ir_program *program, ir_op op, ir_node *a, ir_node *b) {
     ir_node *zero = ir_number(program, b->type, 0);
     if (ir_on_host(b) && ir_decide(program, ir_binary(program, IR_LT, zero, b)))
         return ir_binary(program, op, a, b);
@@ -18,11 +18,12 @@ static ir_node *divide_integers(ir_program *program, ir_op op, ir_node *a, ir_no
 }
 
 static bool is_written_product(const term *operand, const ir_node *lowered) {
-    return operand->kind == TERM_OPERATION && operand->op == IR_MUL && lowered->op == IR_MUL;
+    bool computes = operand->kind == TERM_OPERATION || operand->kind == TERM_SCRIPT;
+    return computes && operand->op == IR_MUL && lowered->op == IR_MUL;
 }
 
 // Fusing goes by what was written, so that no schedule changes the rounding.
-static ir_node *fuse(ir_program *program, const term *sum, ir_node *a, ir_node *b) {
+ir_node *fuse_sum(ir_program *program, const term *sum, ir_node *a, ir_node *b) {
     if (!(program->target->features & TARGET_FUSED_MULTIPLY_ADD))
         return NULL;
     bool subtracts = sum->op == IR_SUB;
@@ -47,7 +48,8 @@ ir_node *lower_operation(lowerer *self, const term *operation, ir_node *const op
         return ir_binary(program, IR_ADD, ir_binary(program, IR_MUL, a, b), operands[2]);
     if (op == IR_SHL || op == IR_SHR)
         b = ir_with(program, IR_AND, b, 8 * dtypes[a->type].size - 1);
-    ir_node *fused = (op == IR_ADD || op == IR_SUB) && dtype_is_float(a->type) ? fuse(program, operation, a, b) : NULL;
+    ir_node *fused =
+        (op == IR_ADD || op == IR_SUB) && dtype_is_float(a->type) ? fuse_sum(program, operation, a, b) : NULL;
     return fused ? fused : ir_compute(program, op, operation->type.element, a, b, operands[2]);
 }
 
@@ -73,13 +75,13 @@ static ir_node *wrap(ir_program *program, ir_node *integer, gpuc_dtype to) {
 }
 
 // The result has the type that `to` is computed as, and a value that `to` can hold.
-ir_node *lower_conversion(lowerer *self, ir_node *number, gpuc_dtype to) {
-    if (dtype_is_float(number->type) && dtype_is_integer(to))
-        return saturate(self->program, number, to);
-    ir_node *converted = ir_convert(self->program, dtypes[to].computed_as, number);
+ir_node *lower_conversion(lowerer *self, ir_node *given, gpuc_dtype to) {
+    if (dtype_is_float(given->type) && dtype_is_integer(to))
+        return saturate(self->program, given, to);
+    ir_node *converted = ir_convert(self->program, dtypes[to].computed_as, given);
     if (converted->type == to)
         return converted;
     if (dtype_is_integer(to))
         return wrap(self->program, converted, to);
-    return call_service(self, to == GPUC_F16 ? SERVICE_ROUND_TO_HALF : SERVICE_ROUND_TO_BFLOAT16, &converted);
+    return call_service(self, to == GPUC_F16 ? SERVICE_ROUND_TO_HALF : SERVICE_ROUND_TO_BFLOAT16, &converted).parts[0];
 }

@@ -6,11 +6,13 @@
 // `call` is NULL for the kernel, and for what lowering calls by itself.
 frame *new_frame(lowerer *self, const instance *callee, const term *call) {
     frame *made = NEW(self->job, frame);
-    *made = (frame){.callee = callee, .depth = self->program->current->depth};
+    *made = (frame){.callee = callee, .caller = self->frame, .depth = self->program->current->depth};
     made->path = call ? (self->frame->path + (uintptr_t)call) * 0x9E3779B97F4A7C15U ^ self->frame->path >> 29 : 0;
     made->variables = NEW_ARRAY(self->job, place, callee->variable_count);
     made->jumping.returned = new_cells(self, GPUC_BOOL, 1);
-    if (!callee->result.is_void && callee->result.rank == 0)
+    if (callee->source->is_script && callee->result.rank == 0)
+        made->result = place_of_number(self, callee->source->name, ir_int(self->program, 0));
+    else if (!callee->result.is_void && callee->result.rank == 0)
         made->result = place_in_cells(self, callee->source->name, callee->result, (ir_list){0});
     return made;
 }
@@ -108,6 +110,8 @@ place run_frame(lowerer *self) {
 }
 
 static place pass_argument(lowerer *self, const variable *parameter, place given, int component) {
+    if (parameter->is_script)
+        return place_of_number(self, parameter->name, given.cells->held);
     if (parameter->type.rank == 0 && !parameter->is_out) {
         value passed = read_place(self, &given);
         return place_holding(self, parameter->name,
@@ -123,11 +127,13 @@ static place inline_call(lowerer *self, const instance *callee, const term *call
     frame *caller = self->frame;
     position at = self->program->at;
     frame *called = new_frame(self, callee, call);
+    self->frame = called;
     for (int i = 0; i < callee->parameters.count; i++) {
         const variable *parameter = callee->parameters.items[i];
-        called->variables[parameter->index] = pass_argument(self, parameter, arguments[i], component);
+        called->variables[parameter->index] = parameter->is_script && parameter->type.rank > 0
+                                                  ? bind_array(self, parameter, arguments[i], call->operands.items[i])
+                                                  : pass_argument(self, parameter, arguments[i], component);
     }
-    self->frame = called;
     bind_sizes(self);
     place result = run_frame(self);
     self->frame = caller;
@@ -135,13 +141,14 @@ static place inline_call(lowerer *self, const instance *callee, const term *call
     return result;
 }
 
-ir_node *call_service(lowerer *self, service called, ir_node *const *arguments) {
+value call_service(lowerer *self, service called, ir_node *const *arguments) {
     const instance *callee = self->checked->services[called];
     REQUIRE(self->job, callee);
     place *passed = NEW_ARRAY(self->job, place, callee->parameters.count);
     for (int i = 0; i < callee->parameters.count; i++)
         passed[i] = place_holding(self, "", scalar_value(arguments[i]));
-    return inline_call(self, callee, NULL, passed, 0).cells->held;
+    place result = inline_call(self, callee, NULL, passed, 0);
+    return read_place(self, &result);
 }
 
 place lower_call(lowerer *self, const term *call) {
@@ -169,5 +176,5 @@ place lower_call(lowerer *self, const term *call) {
     if (repeats > 1)
         result = place_holding(self, callee->source->name, components);
     note_mapped(self, callee, result);
-    return spill_if_large(self, result);
+    return result.holds_numbers ? spill_numbers(self, result, false, call) : spill_if_large(self, result);
 }

@@ -1,10 +1,11 @@
 // Cells, and the branches that merge them. Every change is logged, so that a branch costs only what it assigns.
-#include "compiler/lower/lowerer.h"
+#include "compiler/lower/numbers.h"
 
 cell *new_cells(lowerer *self, gpuc_dtype element, int count) {
     cell *cells = NEW_ARRAY(self->job, cell, count);
+    ir_node *zero = ir_number(self->program, element ? element : GPUC_BOOL, 0);
     for (int i = 0; i < count; i++)
-        cells[i] = (cell){.held = ir_number(self->program, element, 0), .depth = self->program->current->depth};
+        cells[i] = (cell){.held = zero, .holds_number = !element, .depth = self->program->current->depth};
     return cells;
 }
 
@@ -52,11 +53,38 @@ void open_otherwise(lowerer *self, branch *opened) {
     ir_open_else(self->program, opened->node);
 }
 
+// Numbers of the GPU.js form are taken apart, on their own side of the branch.
+static ir_list parts_of(lowerer *self, const branch *opened, ir_list held, const number_kind *kinds) {
+    ir_list parts = {0};
+    for (int i = 0; i < held.count; i++) {
+        if (opened->merged.items[i]->holds_number)
+            add_parts(self, &parts, number_of(held.items[i]), kinds[i]);
+        else
+            PUSH(self->job, parts, held.items[i]);
+    }
+    return parts;
+}
+
 void close_branch(lowerer *self, branch *opened) {
+    ir_program *program = self->program;
     if (!opened->node->control->otherwise)
         open_otherwise(self, opened);
     ir_list else_yields = leave_side(self, opened);
-    ir_list results = ir_close_if(self->program, opened->node, opened->then_yields, else_yields);
-    for (int i = 0; i < results.count; i++)
-        set_cell(self, opened->merged.items[i], results.items[i]);
+    number_kind *kinds = NEW_ARRAY(self->job, number_kind, else_yields.count); // any other cell has one part
+    for (int i = 0; i < else_yields.count; i++)
+        if (opened->merged.items[i]->holds_number)
+            kinds[i] = joint_kind(number_of(opened->then_yields.items[i]), number_of(else_yields.items[i]));
+    ir_list else_parts = parts_of(self, opened, else_yields, kinds);
+    ir_switch_side(program, opened->node);
+    ir_list then_parts = parts_of(self, opened, opened->then_yields, kinds);
+    ir_switch_side(program, opened->node);
+    ir_list results = ir_close_if(program, opened->node, then_parts, else_parts);
+    for (int i = 0; i < else_yields.count; i++)
+        set_cell(self, opened->merged.items[i], handle_of(self, take_parts(&results, kinds[i])));
+}
+
+bool abandon_branch(lowerer *self, branch *opened) {
+    bool has_changes = leave_side(self, opened).count > 0;
+    ir_close_if(self->program, opened->node, (ir_list){0}, (ir_list){0});
+    return has_changes;
 }

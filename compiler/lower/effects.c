@@ -1,5 +1,5 @@
 // Lowers assertions, prints, random numbers and colours.
-#include "compiler/lower/lowerer.h"
+#include "compiler/lower/numbers.h"
 
 void lower_assertion(lowerer *self, const term *source) {
     ir_program *program = self->program;
@@ -9,7 +9,7 @@ void lower_assertion(lowerer *self, const term *source) {
 }
 
 // `format` is as print_format.h says.
-void print_numbers(lowerer *self, const char *format, ir_list numbers) {
+static void print_numbers(lowerer *self, const char *format, ir_list numbers) {
     ir_program *program = self->program;
     ir_list operands = ir_list_of(program, self->thread_number);
     for (int i = 0; i < numbers.count; i++) {
@@ -34,13 +34,72 @@ void lower_print(lowerer *self, const term *source) {
     print_numbers(self, source->message, numbers);
 }
 
+// ---- console.log
+
+typedef struct log_line {
+    LIST(char) format;
+    ir_list numbers;
+} log_line;
+
+static void add_format(lowerer *self, log_line *line, const char *piece, bool is_literal) {
+    for (; *piece; piece++) {
+        PUSH(self->job, line->format, *piece);
+        if (is_literal && *piece == '%')
+            PUSH(self->job, line->format, '%');
+    }
+}
+
+static void add_logged_number(lowerer *self, log_line *line, number logged) {
+    static const char *const conversions[] = {
+        [NUMBER_TRUTH] = "%b", [NUMBER_INT] = "%d", [NUMBER_WHOLE] = "%w", [NUMBER_FLOAT] = "%v"};
+    number_kind kind = logged.kind == NUMBER_MIXED ? NUMBER_FLOAT : logged.kind;
+    add_format(self, line, conversions[kind], false);
+    add_parts(self, &line->numbers, logged, kind);
+}
+
+// An array is shown as far as there is room for it.
+static void add_logged(lowerer *self, log_line *line, place logged) {
+    ir_program *program = self->program;
+    ir_list sizes = place_sizes(self, &logged);
+    if (sizes.count == 0) {
+        add_logged_number(self, line, number_of(read_place(self, &logged).parts[0]));
+        return;
+    }
+    add_format(self, line, "[", true);
+    for (int i = 0; ir_exceeds(program, sizes.items[0], i); i++) {
+        add_format(self, line, i > 0 ? ", " : "", true);
+        if (line->numbers.count >= MAX_PRINTED_WORDS / 2 || i == MAX_PRINTED_WORDS / 2) {
+            add_format(self, line, "...", true);
+            break;
+        }
+        add_logged(self, line, index_place(self, logged, ir_int(program, i), false));
+    }
+    add_format(self, line, "]", true);
+}
+
+void lower_log(lowerer *self, const term *source) {
+    log_line line = {0};
+    for (int i = 0; i < source->operands.count; i++) {
+        const term *piece = source->operands.items[i];
+        if (piece->kind == TERM_TEXT)
+            add_format(self, &line, piece->message, true);
+        else
+            add_logged(self, &line, lower_place(self, piece));
+    }
+    PUSH(self->job, line.format, '\0');
+    move_to(self, source->at);
+    print_numbers(self, line.format.items, line.numbers);
+}
+
+// ---- Random numbers and colours
+
 ir_node *draw_random(lowerer *self) {
     ir_program *program = self->program;
     ir_node *drawn = self->drawn.cells->held;
     set_cell(self, self->drawn.cells, ir_with(program, IR_ADD, drawn, 1));
     ir_node *arguments[] = {self->random_key[0], self->random_key[1],
                             ir_convert(program, GPUC_U32, self->thread_number), ir_convert(program, GPUC_U32, drawn)};
-    return call_service(self, SERVICE_RANDOM, arguments);
+    return call_service(self, SERVICE_RANDOM, arguments).parts[0];
 }
 
 // A colour that is given no alpha is opaque.

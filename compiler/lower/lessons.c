@@ -24,14 +24,12 @@ place place_as_learnt(lowerer *self, const char *name, const lesson *learnt) {
 
 // A vector's width counts as an axis. The caller says whether this round is spoilt.
 void learn_sizes(lowerer *self, lesson *learnt, const place *example, position at) {
-    ir_list sizes = place_sizes(self, example);
-    if (example->width > 1)
-        sizes = ir_join(self->program, sizes, ir_list_of(self->program, ir_int(self->program, example->width)));
+    ir_list sizes = place_sizes_with_width(self, example);
     if (ir_exceeds(self->program, ir_product(self->program, sizes), MAX_RETURNED_ELEMENTS))
         job_refuse(self->job, GPUC_ERROR_COMPILE, at, "this copies an array of shape %s, and the limit is %d elements",
                    sizes_text(self, sizes), MAX_RETURNED_ELEMENTS);
     learnt->is_sized = true;
     learnt->shape.rank = sizes.count;
     for (int axis = 0; axis < sizes.count; axis++)
-        learnt->shape.sizes[axis] = sizes.items[axis]->value.integer;
+        learnt->shape.sizes[axis] = ir_decide_value(self->program, sizes.items[axis]);
 }

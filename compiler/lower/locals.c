@@ -3,12 +3,14 @@
 
 #include <inttypes.h>
 
-enum {
-    MOST_CELLS = 16
-};
-
+// A function inside another finds that one's variables in its frame, of which there is one since nothing recurses.
 place *place_of(lowerer *self, const variable *named) {
-    return &(named->is_global ? self->globals : self->frame->variables)[named->index];
+    if (named->is_global)
+        return &self->globals[named->index];
+    const frame *holder = self->frame;
+    while (holder->callee != named->owner)
+        holder = holder->caller;
+    return &holder->variables[named->index];
 }
 
 // A host long.
@@ -89,31 +91,37 @@ static void lay_out(lowerer *self, layout *array, const term *initial) {
         PUSH(self->job, array->numbers, NULL);
 }
 
-static ir_array *new_table(lowerer *self, const variable *declared, ir_list sizes, ir_list numbers) {
+// NULL unless the numbers are all constants.
+ir_array *new_table(lowerer *self, const char *name, gpuc_dtype element, ir_list sizes, ir_list numbers) {
     scalar *contents = NEW_ARRAY(self->job, scalar, numbers.count);
     for (int i = 0; i < numbers.count; i++) {
         if (numbers.items[i] && numbers.items[i]->op != IR_CONSTANT)
             return NULL;
         contents[i] = numbers.items[i] ? numbers.items[i]->value : (scalar){0};
     }
-    ir_array *table = ir_new_array(self->program, ARRAY_TABLE, declared->name, declared->type.element, sizes);
+    ir_array *table = ir_new_array(self->program, ARRAY_TABLE, name, element, sizes);
     table->contents = contents;
     return table;
 }
 
-static ir_array *new_scratch(lowerer *self, const char *name, gpuc_dtype element, ir_list sizes, ir_list numbers) {
+ir_array *new_filled_scratch(lowerer *self, const char *name, ir_list sizes, ir_node *filling) {
     ir_program *program = self->program;
-    ir_array *scratch = ir_new_array(program, ARRAY_LOCAL, name, element, sizes);
+    ir_array *scratch = ir_new_array(program, ARRAY_LOCAL, name, filling->type, sizes);
+    ir_node *loop = ir_open_count(program, ir_convert(program, GPUC_I32, ir_product(program, sizes)), (ir_list){0});
+    ir_store(program, scratch, ir_bool(program, true), ir_unflatten(program, ir_counter(loop), sizes), filling);
+    ir_close_loop(program, loop, (ir_list){0});
+    return scratch;
+}
+
+// The numbers that are NULL are 0.
+ir_array *new_scratch(lowerer *self, const char *name, gpuc_dtype element, ir_list sizes, ir_list numbers) {
+    ir_program *program = self->program;
     ir_node *always = ir_bool(program, true);
     bool has_gaps = false;
     for (int i = 0; i < numbers.count; i++)
         has_gaps |= !numbers.items[i];
-    if (has_gaps) {
-        ir_node *loop = ir_open_count(program, ir_int(program, numbers.count), (ir_list){0});
-        ir_store(program, scratch, always, ir_unflatten(program, ir_counter(loop), sizes),
-                 ir_number(program, element, 0));
-        ir_close_loop(program, loop, (ir_list){0});
-    }
+    ir_array *scratch = has_gaps ? new_filled_scratch(self, name, sizes, ir_number(program, element, 0))
+                                 : ir_new_array(program, ARRAY_LOCAL, name, element, sizes);
     for (int i = 0; i < numbers.count; i++)
         if (numbers.items[i])
             ir_store(program, scratch, always, ir_unflatten(program, ir_int(program, i), sizes), numbers.items[i]);
@@ -139,7 +147,7 @@ static place declare_array(lowerer *self, const variable *declared, const term *
         sizes.items[axis] = ir_int(self->program, axis < of.rank ? array.sizes[axis] : of.width);
     if (declared->is_shared)
         return declare_shared(self, declared, sizes);
-    ir_array *memory = declared->is_const ? new_table(self, declared, sizes, array.numbers) : NULL;
+    ir_array *memory = declared->is_const ? new_table(self, declared->name, of.element, sizes, array.numbers) : NULL;
     if (!memory && array.numbers.count > MOST_CELLS)
         memory = new_scratch(self, declared->name, of.element, sizes, array.numbers);
     if (memory)
@@ -153,6 +161,10 @@ static place declare_array(lowerer *self, const variable *declared, const term *
 
 void lower_declaration(lowerer *self, const step *declared) {
     const variable *named = declared->variable;
+    if (named->is_script) {
+        *place_of(self, named) = declare_script_variable(self, named, declared->value);
+        return;
+    }
     place made;
     if (named->dimensions.count > 0)
         made = declare_array(self, named, declared->value);

@@ -67,6 +67,7 @@ static ir_list read_slots(lowerer *self, const kernel_call *call) {
 }
 
 static void enter_kernel(lowerer *self) {
+    self->frame = NULL;
     self->frame = new_frame(self, self->checked->kernel, NULL);
     begin_results(self);
     self->globals = NEW_ARRAY(self->job, place, self->checked->global_variable_count);
@@ -177,7 +178,10 @@ static ir_node *open_threads(lowerer *self) {
         if (ir_decide(program, ir_with(program, IR_EQ, extents.items[axis], 1)))
             extents.items[axis] = ir_int(program, 1);
     ir_node *launch = ir_open_parallel(program, TAG_THREADS, extents);
-    self->axes[AXIS_THREAD] = ir_indexes(program, launch);
+    ir_list thread = self->axes[AXIS_THREAD] = ir_indexes(program, launch);
+    int row = thread.count - 2;
+    if (self->checked->paints_at.line && self->checked->kernel->source->is_script && row >= 0)
+        thread.items[row] = count_from_bottom(program, thread.items[row], extents.items[row]);
     return launch;
 }
 
@@ -200,6 +204,7 @@ static ir_node *lower_once(lowerer *self, const kernel_call *call) {
     ir_node *launch = open_launch(self);
     enter_kernel(self);
     place returned = run_frame(self);
+    learn_at_end_of_round(self);
     if (self->has_learnt)
         return NULL;
     yield_results(self, launch, returned);

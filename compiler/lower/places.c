@@ -1,6 +1,6 @@
 // Indexing, reading and writing, wherever the elements live. Every access is guarded on each of its axes here, and the
 // bounds pass drops the guards that it can.
-#include "compiler/lower/lowerer.h"
+#include "compiler/lower/numbers.h"
 
 #include <string.h>
 
@@ -19,6 +19,7 @@ place place_in_cells(lowerer *self, const char *name, type of, ir_list sizes) {
     place made = {.name = name, .sizes = sizes, .inside = ir_bool(program, true), .width = of.width};
     if (of.width > 1)
         made.sizes = ir_join(program, sizes, ir_list_of(program, ir_int(program, of.width)));
+    made.holds_numbers = !of.element;
     made.cells = new_cells(self, of.element, place_cell_count(&made));
     return made;
 }
@@ -35,9 +36,16 @@ place place_holding(lowerer *self, const char *name, value held) {
     return made;
 }
 
+place place_of_number(lowerer *self, const char *name, ir_node *handle) {
+    place made = place_in_cells(self, name, (type){.width = 1}, (ir_list){0});
+    made.cells->held = handle ? handle : made.cells->held;
+    return made;
+}
+
 place place_read_as(lowerer *self, place whole, gpuc_dtype element) {
     int count = whole.conversions.count;
-    if (count > 0 ? whole.conversions.items[count - 1] == element : whole.array && whole.array->dtype == element)
+    bool is_so = whole.array && whole.array->dtype == element && !whole.holds_numbers;
+    if (count > 0 ? whole.conversions.items[count - 1] == element : is_so)
         return whole;
     whole.conversions.capacity = 0; // so that the list is copied, as the original place still uses it
     PUSH(self->job, whole.conversions, element);
@@ -58,6 +66,13 @@ ir_list place_sizes(lowerer *self, const place *whole) {
                       ir_convert(self->program, GPUC_I32, ir_product(self->program, remaining_axes(whole))));
 }
 
+ir_list place_sizes_with_width(lowerer *self, const place *whole) {
+    ir_list sizes = place_sizes(self, whole);
+    return whole->width > 1
+               ? ir_join(self->program, sizes, ir_list_of(self->program, ir_int(self->program, whole->width)))
+               : sizes;
+}
+
 static ir_node *is_inside(ir_program *program, ir_node *index, ir_node *size) {
     if (dtypes[index->type].size == 8)
         return ir_binary(program, IR_INSIDE, ir_wide(program, index), ir_wide(program, size));
@@ -74,12 +89,14 @@ place index_place(lowerer *self, place whole, ir_node *index, bool may_fault) {
         int site = ir_new_site(program, GPUC_ERROR_INDEX_OUT_OF_RANGE, program->at, whole.name);
         ir_fault(program, site, ir_unary(program, IR_NOT, inside), self->thread_number, index, size);
     }
+    if (whole.is_image && axes.count == 3)
+        index = count_from_bottom(program, index, size);
     ir_list indexes = whole.is_flat ? ir_unflatten(program, index, axes) : ir_list_of(program, index);
     whole.indexes = ir_join(program, whole.indexes, indexes);
     whole.inside = ir_binary(program, IR_AND, whole.inside, inside);
     whole.width = axes.count > 0 ? whole.width : 1;
     whole.is_flat = false;
-    return whole;
+    return whole.is_image && axes.count == 2 ? pixel_at(self, whole) : whole;
 }
 
 static ir_list component_indexes(lowerer *self, const place *element, int component) {
@@ -110,13 +127,21 @@ static ir_node *picks_cell(ir_program *program, const place *element, ir_list in
     return ir_binary(program, IR_AND, picks, element->inside);
 }
 
-static ir_node *read_cell(ir_program *program, const place *element, ir_list indexes) {
+static ir_node *select_held(lowerer *self, const place *element, ir_node *condition, ir_node *then,
+                            ir_node *otherwise) {
+    if (!element->holds_numbers)
+        return ir_select(self->program, condition, then, otherwise);
+    return handle_of(self, select_number(self, condition, number_of(then), number_of(otherwise)));
+}
+
+static ir_node *read_cell(lowerer *self, const place *element, ir_list indexes) {
+    ir_program *program = self->program;
     const cell *known = ir_is(element->inside, true) ? known_cell(element, indexes) : NULL;
     if (known)
         return known->held;
-    ir_node *read = ir_number(program, element->cells[0].held->type, 0);
+    ir_node *read = ir_number(program, element->holds_numbers ? GPUC_I32 : element->cells[0].held->type, 0);
     for (int i = 0; i < place_cell_count(element); i++)
-        read = ir_select(program, picks_cell(program, element, indexes, i), element->cells[i].held, read);
+        read = select_held(self, element, picks_cell(program, element, indexes, i), element->cells[i].held, read);
     return read;
 }
 
@@ -127,43 +152,61 @@ static void write_cell(lowerer *self, const place *element, ir_list indexes, ir_
         set_cell(self, known, written);
     for (int i = 0; !known && i < place_cell_count(element); i++) {
         ir_node *picks = picks_cell(self->program, element, indexes, i);
-        set_cell(self, &element->cells[i], ir_select(self->program, picks, written, element->cells[i].held));
+        set_cell(self, &element->cells[i], select_held(self, element, picks, written, element->cells[i].held));
     }
 }
 
 // ---- Reading and writing
 
 // A device without 64-bit types can still read such a tensor as something narrower.
-static gpuc_dtype type_to_load(const lowerer *self, const place *element) {
+ir_node *load_as(lowerer *self, const place *element, ir_list indexes, gpuc_dtype wanted) {
     gpuc_dtype stored = element->array->dtype;
-    gpuc_dtype wanted = dtypes[element->conversions.count > 0 ? element->conversions.items[0] : stored].computed_as;
+    gpuc_dtype computed = dtypes[wanted].computed_as;
     bool is_lacking = !(self->program->target->features & (stored == GPUC_F64 ? TARGET_DOUBLE : TARGET_LONG));
-    bool narrows = dtypes[stored].size == 8 && dtypes[wanted].size == 4 && (stored != GPUC_F64 || wanted == GPUC_F32);
-    return element->array->kind == ARRAY_INPUT && is_lacking && narrows ? wanted : dtypes[stored].computed_as;
+    bool narrows =
+        dtypes[stored].size == 8 && dtypes[computed].size == 4 && (stored != GPUC_F64 || computed == GPUC_F32);
+    computed = element->array->kind == ARRAY_INPUT && is_lacking && narrows ? computed : dtypes[stored].computed_as;
+    ir_node *loaded = ir_load(self->program, element->array, computed, element->inside, indexes);
+    return wanted == stored ? loaded : lower_conversion(self, loaded, wanted);
+}
+
+// An array of the GPU.js form that has conversions is being read by the C form.
+static ir_node *read_number(lowerer *self, const place *element) {
+    ir_node *read =
+        element->array ? load_number(self, element, element->indexes) : read_cell(self, element, element->indexes);
+    for (int i = 0; i < element->conversions.count; i++)
+        read = store_as(self, i == 0 ? number_of(read) : adopted_number(self, read), element->conversions.items[i]);
+    return read;
 }
 
 value read_place(lowerer *self, const place *element) {
+    if (element->holds_numbers)
+        return scalar_value(read_number(self, element));
     value read = {.width = element->width};
+    int count = element->conversions.count;
     for (int i = 0; i < read.width; i++) {
         ir_list indexes = component_indexes(self, element, i);
-        ir_node *part = element->array ? ir_load(self->program, element->array, type_to_load(self, element),
-                                                 element->inside, indexes)
-                                       : read_cell(self->program, element, indexes);
-        for (int j = 0; j < element->conversions.count; j++)
-            part = lower_conversion(self, part, element->conversions.items[j]);
-        read.parts[i] = part;
+        read.parts[i] = element->array ? load_as(self, element, indexes,
+                                                 count > 0 ? element->conversions.items[0] : element->array->dtype)
+                                       : read_cell(self, element, indexes);
+        for (int j = element->array != NULL; j < count; j++)
+            read.parts[i] = lower_conversion(self, read.parts[i], element->conversions.items[j]);
     }
     return read;
 }
 
 void write_component(lowerer *self, const place *element, int component, ir_node *written) {
     ir_list indexes = component_indexes(self, element, component);
-    if (element->array)
-        ir_store(self->program, element->array, element->inside, indexes,
-                 written->type == element->array->dtype ? written
-                                                        : lower_conversion(self, written, element->array->dtype));
-    else
+    ir_array *array = element->array;
+    if (element->holds_numbers)
+        written = as_typed_element(self, written, element->stored_as);
+    if (!array)
         write_cell(self, element, indexes, written);
+    else if (element->holds_numbers)
+        store_number(self, element, indexes, written);
+    else
+        ir_store(self->program, array, element->inside, indexes,
+                 written->type == array->dtype ? written : lower_conversion(self, written, array->dtype));
 }
 
 void write_place(lowerer *self, const place *element, value written) {
@@ -197,7 +240,7 @@ void copy_array(lowerer *self, const place *into, place from, position at) {
     learn_sizes(self, &given, &from, at);
     learn_sizes(self, &room, into, at);
     if (memcmp(given.shape.sizes, room.shape.sizes, sizeof room.shape.sizes) != 0) {
-        if (self->has_learnt)
+        if (self->has_learnt || from.unsized)
             return;
         job_refuse(self->job, GPUC_ERROR_COMPILE, at,
                    "this array has shape %s, and '%s' is given one of shape %s elsewhere",

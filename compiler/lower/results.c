@@ -1,5 +1,5 @@
 // What a thread leaves behind: the value that it returns or the colour that it paints, and the values of its map.
-#include "compiler/lower/lowerer.h"
+#include "compiler/lower/numbers.h"
 
 void require_result_fits(lowerer *self, ir_list sizes) {
     ir_program *program = self->program;
@@ -29,9 +29,7 @@ void begin_results(lowerer *self) {
     if (checked->paints_at.line)
         self->color = place_in_cells(self, "", (type){.element = GPUC_F32, .width = 4}, (ir_list){0});
     for (int i = 0; i < checked->map.count; i++) {
-        lesson *learnt = mapped_lesson(self, i);
-        learnt->element = learnt->is_sized ? learnt->element : GPUC_F32;
-        self->mapped[i] = place_as_learnt(self, checked->map.items[i].name, learnt);
+        self->mapped[i] = place_as_learnt(self, checked->map.items[i].name, mapped_lesson(self, i));
     }
 }
 
@@ -42,11 +40,12 @@ void note_mapped(lowerer *self, const instance *callee, place result) {
         lesson *learnt = mapped_lesson(self, i);
         if (!learnt->is_sized && place_cell_count(&result) > 0) {
             learn_sizes(self, learnt, &result, self->program->at);
-            learnt->element = callee->result.element;
+            learnt->element = result.holds_numbers ? GPUC_DTYPE_AUTO : callee->result.element;
             self->has_learnt = true;
         }
         if (!self->has_learnt)
-            copy_array(self, &self->mapped[i], place_read_as(self, result, learnt->element), self->program->at);
+            copy_array(self, &self->mapped[i],
+                       result.holds_numbers ? result : place_read_as(self, result, learnt->element), self->program->at);
     }
 }
 
@@ -71,7 +70,7 @@ static ir_array *add_result(lowerer *self, ir_node *launch, const char *name, gp
                                                      : 0;
     ir_list sizes = ir_join(program, self->axes[AXIS_OUTPUT], held.sizes);
     require_result_fits(self, sizes);
-    ir_array *result = ir_new_array(program, ARRAY_RESULT, name, asked ? asked : dtype, sizes);
+    ir_array *result = ir_new_array(program, ARRAY_RESULT, name, asked ? asked : dtype ? dtype : GPUC_F32, sizes);
     if (destination) {
         require_destination_fits(self, destination, name, sizes);
         result->strides = destination->strides;
@@ -81,7 +80,10 @@ static ir_array *add_result(lowerer *self, ir_node *launch, const char *name, gp
     PUSH(self->job, program->results, result);
     for (int i = 0; i < place_cell_count(&held); i++) {
         ir_node *element = held.cells[i].held;
-        element = result->dtype == dtype ? element : lower_conversion(self, element, result->dtype);
+        if (held.holds_numbers)
+            element = store_as(self, number_of(element), result->dtype);
+        else if (result->dtype != dtype)
+            element = lower_conversion(self, element, result->dtype);
         PUSH(self->job, ir_body(launch)->yields, element);
     }
     return result;

@@ -1,6 +1,6 @@
 // Lowers statements. The IR has no jumps, so a jump sets a flag, and what follows it runs only if no flag is set. Most
 // of the flags fold away. Every loop becomes a `while`, and the counting pass finds those that count.
-#include "compiler/lower/lowerer.h"
+#include "compiler/lower/numbers.h"
 
 // ---- Jumps
 
@@ -40,16 +40,19 @@ static void jump(lowerer *self, cell *flag) {
 // The first return gives the result its size. A loop around it needed those cells already, so lowering starts again.
 static void return_array(lowerer *self, const term *returned) {
     frame *current = self->frame;
-    place array = place_read_as(self, lower_place(self, returned), current->callee->stored_result);
+    place array = lower_place(self, returned);
+    bool is_script = current->callee->source->is_script;
+    if (!is_script)
+        array = place_read_as(self, array, current->callee->stored_result);
     if (!current->result.cells) {
         lesson *learnt = lesson_at(self, current->callee, 0);
         learn_sizes(self, learnt, &array, returned->at);
-        learnt->element = current->callee->result.element;
+        learnt->element = is_script ? GPUC_DTYPE_AUTO : current->callee->result.element;
         current->result = place_as_learnt(self, current->callee->source->name, learnt);
         for (int i = 0; i < place_cell_count(&current->result); i++)
             current->result.cells[i].depth = current->depth;
         self->has_learnt |= current->jumping.broke != NULL;
-        learnt->is_sized = current->jumping.broke != NULL;
+        learnt->is_sized = current->jumping.broke != NULL && place_cell_count(&current->result) > 0;
     }
     if (place_cell_count(&current->result) == 0 && !self->has_learnt)
         job_refuse(self->job, GPUC_ERROR_COMPILE, returned->at, "a returned array needs at least one element");
@@ -102,6 +105,13 @@ static void lower_if(lowerer *self, const step *source) {
     close_branch(self, &choice);
 }
 
+static ir_node *matches_label(lowerer *self, ir_node *subject, const term *label) {
+    ir_node *wanted = lower_value(self, label).parts[0];
+    if (self->frame->callee->source->is_script)
+        return compare_numbers(self, IR_EQ, number_of(subject), number_of(wanted));
+    return ir_binary(self->program, IR_EQ, subject, wanted);
+}
+
 // Whether each case is the one to start at.
 static ir_list match_cases(lowerer *self, const step *source) {
     ir_program *program = self->program;
@@ -110,7 +120,7 @@ static ir_list match_cases(lowerer *self, const step *source) {
     ir_node *is_matched = ir_bool(program, false);
     for (int i = 0; i < matches.count; i++) {
         const term *label = source->children.items[i]->value;
-        matches.items[i] = label ? ir_binary(program, IR_EQ, subject, lower_value(self, label).parts[0]) : NULL;
+        matches.items[i] = label ? matches_label(self, subject, label) : NULL;
         is_matched = label ? ir_binary(program, IR_OR, is_matched, matches.items[i]) : is_matched;
     }
     for (int i = 0; i < matches.count; i++)
@@ -136,39 +146,20 @@ static void lower_switch(lowerer *self, const step *source) {
 
 // ---- Loops
 
-typedef LIST(cell *) cell_list;
-
-static void add_cells(lowerer *self, cell_list *cells, const place *held) {
-    for (int i = 0; held->cells && i < place_cell_count(held); i++)
-        PUSH(self->job, *cells, &held->cells[i]);
-}
-
-static cell_list carried_cells(lowerer *self, const step *loop, cell *goes_on) {
-    cell_list cells = {0};
-    PUSH(self->job, cells, goes_on);
+static carried_list carried_cells(lowerer *self, const step *loop, cell *goes_on) {
+    carried_list cells = {0};
+    carry_cells(self, &cells, &(place){.cells = goes_on});
     for (int i = 0; i < loop->assigned.count; i++)
-        add_cells(self, &cells, place_of(self, loop->assigned.items[i]));
+        carry_cells(self, &cells, place_of(self, loop->assigned.items[i]));
     if (loop->returns) {
-        PUSH(self->job, cells, self->frame->jumping.returned);
-        add_cells(self, &cells, &self->frame->result);
+        carry_cells(self, &cells, &(place){.cells = self->frame->jumping.returned});
+        carry_cells(self, &cells, &self->frame->result);
     }
-    add_cells(self, &cells, &self->drawn);
-    add_cells(self, &cells, &self->color);
+    carry_cells(self, &cells, &self->drawn);
+    carry_cells(self, &cells, &self->color);
     for (int i = 0; i < self->checked->map.count; i++)
-        add_cells(self, &cells, &self->mapped[i]);
+        carry_cells(self, &cells, &self->mapped[i]);
     return cells;
-}
-
-static ir_list held_in(lowerer *self, cell_list cells) {
-    ir_list held = ir_new_list(self->program, cells.count);
-    for (int i = 0; i < cells.count; i++)
-        held.items[i] = cells.items[i]->held;
-    return held;
-}
-
-static void set_cells(lowerer *self, cell_list cells, ir_list held) {
-    for (int i = 0; i < cells.count; i++)
-        set_cell(self, cells.items[i], held.items[i]);
 }
 
 static ir_node *lower_test(lowerer *self, const step *loop) {
@@ -196,13 +187,13 @@ static void lower_iteration(lowerer *self, const step *loop, cell *goes_on) {
 static void lower_loop(lowerer *self, const step *source) {
     cell *goes_on = new_cells(self, GPUC_BOOL, 1);
     goes_on->held = source->tests_last ? ir_bool(self->program, true) : lower_test(self, source);
-    cell_list cells = carried_cells(self, source, goes_on);
+    carried_list cells = carried_cells(self, source, goes_on);
     move_to(self, source->at);
-    ir_node *loop = ir_open_while(self->program, held_in(self, cells));
+    ir_node *loop = open_carrying(self, source, cells);
     loop->control->is_limited = self->signature->loop_limit > 0;
-    set_cells(self, cells, loop->control->carried);
+    int tested = self->estimates_tested;
     lower_iteration(self, source, goes_on);
-    set_cells(self, cells, ir_close_loop(self->program, loop, held_in(self, cells)));
+    close_carrying(self, loop, cells, self->estimates_tested > tested);
 }
 
 void lower_step(lowerer *self, const step *source) {

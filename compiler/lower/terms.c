@@ -1,5 +1,5 @@
 // Lowers terms. Operands are evaluated from left to right.
-#include "compiler/lower/lowerer.h"
+#include "compiler/lower/numbers.h"
 
 // What the prelude computes is blamed on the call to it.
 void move_to(lowerer *self, position at) {
@@ -31,9 +31,9 @@ value operand_value(lowerer *self, const term *source, int which) {
 }
 
 ir_node *operand_number(lowerer *self, const term *source, int which) {
-    ir_node *number = operand_value(self, source, which).parts[0];
-    REQUIRE(self->job, number);
-    return number;
+    ir_node *only = operand_value(self, source, which).parts[0];
+    REQUIRE(self->job, only);
+    return only;
 }
 
 // ---- Axes
@@ -150,7 +150,8 @@ static value lower_choice(lowerer *self, const term *source) {
     ir_node *condition = operand_number(self, source, 0);
     if (condition->op == IR_CONSTANT)
         return operand_value(self, source, ir_is(condition, true) ? 1 : 2);
-    place chosen = place_in_cells(self, "", source->type, (ir_list){0});
+    place chosen =
+        source->chooses_number ? place_of_number(self, "", NULL) : place_in_cells(self, "", source->type, (ir_list){0});
     branch choice;
     open_branch(self, &choice, condition);
     write_place(self, &chosen, operand_value(self, source, 1));
@@ -158,6 +159,29 @@ static value lower_choice(lowerer *self, const term *source) {
     write_place(self, &chosen, operand_value(self, source, 2));
     close_branch(self, &choice);
     return read_place(self, &chosen);
+}
+
+static ir_node *lower_either(lowerer *self, const term *source) {
+    place chosen = place_of_number(self, "", operand_number(self, source, 0));
+    ir_node *truth = truth_of(self, number_of(chosen.cells->held));
+    ir_node *goes_on = source->wanted_truth ? ir_unary(self->program, IR_NOT, truth) : truth;
+    if (goes_on->op == IR_CONSTANT)
+        return ir_is(goes_on, true) ? operand_number(self, source, 1) : chosen.cells->held;
+    branch second;
+    open_branch(self, &second, goes_on);
+    set_cell(self, chosen.cells, operand_number(self, source, 1));
+    close_branch(self, &second);
+    return chosen.cells->held;
+}
+
+static ir_node *lower_adopted_number(lowerer *self, const term *source) {
+    const term *foreign = source->operands.items[0];
+    if (foreign->kind == TERM_CONSTANT) {
+        place constant = adopt_place(self, lower_place(self, foreign));
+        return read_place(self, &constant).parts[0];
+    }
+    value given = operand_value(self, source, 0);
+    return given.width > 0 ? handle_of(self, adopted_number(self, given.parts[0])) : ir_int(self->program, 0);
 }
 
 static value lower_sequence(lowerer *self, const term *source) {
@@ -199,6 +223,8 @@ static value lower_reduction(lowerer *self, const term *source) {
 }
 
 static value lower_kind(lowerer *self, const term *source) {
+    if (source->type.rank > 0)
+        return read_term(self, source);
     switch (source->kind) {
     case TERM_LITERAL:
         return scalar_value(ir_constant(self->program, source->type.element, source->value));
@@ -206,6 +232,7 @@ static value lower_kind(lowerer *self, const term *source) {
     case TERM_CONSTANT:
     case TERM_INDEX:
     case TERM_CALL:
+    case TERM_UNPACKED:
         return read_term(self, source);
     case TERM_AXIS:
         return lower_axis_fact(self, source);
@@ -253,8 +280,26 @@ static value lower_kind(lowerer *self, const term *source) {
         return scalar_value(lower_atomic(self, source));
     case TERM_SUBGROUP:
         return lower_subgroup(self, source);
+    case TERM_NUMBER:
+        return scalar_value(handle_of(self, literal_number(self, source->value.real)));
+    case TERM_SCRIPT:
+        return scalar_value(lower_script_operation(self, source));
+    case TERM_EITHER:
+        return scalar_value(lower_either(self, source));
+    case TERM_ADOPT:
+        return scalar_value(lower_adopted_number(self, source));
+    case TERM_VECTOR:
+        return lower_vector(self, source);
+    case TERM_LOG:
+        lower_log(self, source);
+        return scalar_value(ir_int(self->program, 0));
     case TERM_UNKNOWN:
     case TERM_BRACES:
+    case TERM_LIST:
+    case TERM_FILLED:
+    case TERM_COPY:
+    case TERM_UNPACK:
+    case TERM_TEXT:
         break;
     }
     UNREACHABLE(self->job);
@@ -291,7 +336,9 @@ place lower_place(lowerer *self, const term *source) {
         return lower_indexed(self, source);
     if (source->kind == TERM_CALL)
         return lower_call(self, source);
+    if (source->kind == TERM_UNPACKED)
+        return self->unpacked;
     if (source->type.rank > 0)
-        return lower_listed_array(self, source);
+        return source->kind == TERM_JOIN ? lower_listed_array(self, source) : lower_script_array(self, source);
     return place_holding(self, source_excerpt(self->job, source->source), lower_value(self, source));
 }

@@ -4,6 +4,9 @@
 
 #include <string.h>
 
+const char advice_on_host_code[] =
+    "give gpuc just the function that createKernel() is given; its settings are calls, such as gpuc_set_output()";
+
 static const struct advice {
     const char *words[7], *hint;
 } table[] = {

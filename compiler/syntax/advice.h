@@ -5,4 +5,6 @@
 // What to write instead of a word that means nothing here; NULL if there is no advice.
 const char *advice_for(const char *word);
 
+extern const char advice_on_host_code[];
+
 #endif

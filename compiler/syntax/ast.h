@@ -29,6 +29,11 @@ typedef enum expression_kind {
     EXPRESSION_INFIX,
     EXPRESSION_CHOICE, // operand ? operand : operand
     EXPRESSION_BRACES, // {operands}
+
+    // In the GPU.js form alone.
+    EXPRESSION_ARRAY, // [operands]
+    EXPRESSION_FUNCTION,
+    EXPRESSION_UNDEFINED, // also a hole in an array, and `void operand`
 } expression_kind;
 
 typedef struct expression expression;
@@ -44,6 +49,7 @@ struct expression {
     token_kind symbol;
     literal number;
     type_name type;
+    struct function *function;
 };
 
 // A parameter or a variable.
@@ -55,6 +61,8 @@ typedef struct declaration {
     bool has_leading_axes;      // it begins with [...]
     expression_list dimensions; // NULL for []
     expression *initial;
+    bool is_script, is_var;
+    bool is_hoisted; // it was declared where its function begins, so this only assigns
 } declaration;
 
 typedef LIST(declaration *) declaration_list;
@@ -99,6 +107,10 @@ typedef struct function {
     expression_list workgroup; // empty unless it chooses one
     statement *body;
     bool is_expression; // the whole source was one expression, and its free names are the parameters
+
+    // In the GPU.js form.
+    bool is_script, is_anonymous;
+    name_table own_names; // of its parameters and variables
 
     // A native function has no body.
     const char *glsl; // the source that defines it

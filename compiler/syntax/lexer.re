@@ -206,7 +206,7 @@ static void step_past_match(lexer *self) {
     }
 }
 
-const token *lex(compile_job *job, const char *source, int first_line, lexing how) {
+token *lex(compile_job *job, const char *source, int first_line, lexing how) {
     if (strncmp(source, "\xEF\xBB\xBF", 3) == 0)
         source += 3;
     int line_step = first_line < 0 ? -1 : 1;

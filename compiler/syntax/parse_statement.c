@@ -75,7 +75,8 @@ declaration parse_specifiers(parser *self) {
         reject_here(self, job_format(self->job, "kernels have no %s", token_text(self, self->next)),
                     "kernels read flat numeric arrays; pass each field as its own array");
     else if (peek_is(self, TOKEN_FUNCTION))
-        reject_here(self, "a function begins with the type of its result", "write, say, float name(float a[]) { ... }");
+        reject_here(self, "this source is in the C form, where a function begins with the type of its result",
+                    "write, say, float name(float a[]) { ... }; helpers in the other form can be added separately");
     else if (peek_is(self, TOKEN_NAME))
         reject_name_as_type(self);
     else
@@ -191,7 +192,12 @@ static expression *parse_optional_until(parser *self, token_kind end) {
 
 // simple = specifiers declarators | [ expression ] ";"
 static void parse_simple(parser *self, statement *parsed) {
-    if (starts_declaration(self)) {
+    if (self->is_script && starts_script_declaration(self)) {
+        parsed->kind = STATEMENT_DECLARATION;
+        parse_script_declaration(self, &parsed->declarations);
+    } else if (self->is_script && (accept_word(self, "debugger") || accept_token(self, TOKEN_STRING))) {
+        expect_token(self, TOKEN_SEMICOLON); // after a directive, such as "use strict"
+    } else if (!self->is_script && starts_declaration(self)) {
         parsed->kind = STATEMENT_DECLARATION;
         parse_declarators(self, parse_specifiers(self), &parsed->declarations);
     } else {
@@ -240,6 +246,15 @@ static void parse_switch(parser *self, statement *parsed) {
     expect_token(self, TOKEN_CLOSE_BRACE);
 }
 
+static expression *parse_returned(parser *self) {
+    bool is_bare = self->is_script && (is_on_new_line(self) || peek_is(self, TOKEN_CLOSE_BRACE));
+    if (!is_bare && (self->is_script || !peek_is(self, TOKEN_OPEN_BRACE)))
+        return parse_optional_until(self, TOKEN_SEMICOLON);
+    expression *braces = is_bare ? NULL : parse_initialiser(self);
+    expect_token(self, TOKEN_SEMICOLON);
+    return braces;
+}
+
 static bool accept_keyword(parser *self, token_kind keyword, statement *parsed, statement_kind kind) {
     if (!accept_token(self, keyword))
         return false;
@@ -271,19 +286,17 @@ static statement *parse_statement(parser *self) {
         parsed->body = parse_statement(self);
         expect_token(self, TOKEN_WHILE);
         parsed->value = parse_condition(self);
-        expect_token(self, TOKEN_SEMICOLON);
+        if (!self->is_script || peek_is(self, TOKEN_SEMICOLON))
+            expect_token(self, TOKEN_SEMICOLON);
     } else if (accept_keyword(self, TOKEN_SWITCH, parsed, STATEMENT_SWITCH)) {
         parse_switch(self, parsed);
     } else if (accept_keyword(self, TOKEN_BREAK, parsed, STATEMENT_BREAK) ||
                accept_keyword(self, TOKEN_CONTINUE, parsed, STATEMENT_CONTINUE)) {
         expect_token(self, TOKEN_SEMICOLON);
     } else if (accept_keyword(self, TOKEN_RETURN, parsed, STATEMENT_RETURN)) {
-        if (peek_is(self, TOKEN_OPEN_BRACE)) {
-            parsed->value = parse_initialiser(self);
-            expect_token(self, TOKEN_SEMICOLON);
-        } else {
-            parsed->value = parse_optional_until(self, TOKEN_SEMICOLON);
-        }
+        parsed->value = parse_returned(self);
+    } else if (self->is_script && peek_is(self, TOKEN_NAME) && self->next[1].kind == TOKEN_COLON) {
+        reject_here(self, "kernels have no labels", "to leave several loops, move them into a helper and return");
     } else if (peek_is(self, TOKEN_GOTO)) {
         reject_here(self, "kernels have no goto", "use break, continue or return");
     } else if (peek_is(self, TOKEN_ELSE)) {

@@ -16,9 +16,17 @@ bool accept_token(parser *self, token_kind kind) {
     return true;
 }
 
-bool accept_word(parser *self, const char *word) {
+bool peek_is_word(const parser *self, const char *word) {
     size_t length = (size_t)self->next->length;
-    return strncmp(word, self->next->start, length) == 0 && word[length] == '\0' && accept_token(self, TOKEN_NAME);
+    return peek_is(self, TOKEN_NAME) && strncmp(word, self->next->start, length) == 0 && word[length] == '\0';
+}
+
+bool accept_word(parser *self, const char *word) {
+    return peek_is_word(self, word) && accept_token(self, TOKEN_NAME);
+}
+
+bool is_on_new_line(const parser *self) {
+    return self->next[-1].at.line != self->next->at.line;
 }
 
 char *token_text(parser *self, const token *which) {
@@ -38,17 +46,18 @@ void syntax_error(parser *self, const char *expected) {
     const char *found = peek_is(self, TOKEN_END) ? token_table[TOKEN_END].spelling
                                                  : job_format(self->job, "'%.60s'", token_text(self, self->next));
     reject_here(self, job_format(self->job, "expected %s, but found %s", expected, found),
-                peek_is(self, TOKEN_NAME) ? advice_for(token_text(self, self->next)) : NULL);
+                peek_is(self, TOKEN_NAME) && !self->is_script ? advice_for(token_text(self, self->next)) : NULL);
 }
 
 bool expect_token(parser *self, token_kind kind) {
     if (accept_token(self, kind))
         return true;
-    const token *last = self->next - 1;
     if (kind == TOKEN_SEMICOLON && !self->is_lost &&
-        (last->at.line != self->next->at.line || peek_is(self, TOKEN_CLOSE_BRACE))) {
-        // A semicolon left off the end of a line belongs there, and what follows is most likely sound.
-        report_error(self->job, (position){last->at.line, last->at.column + last->length}, "expected ';'");
+        (is_on_new_line(self) || peek_is(self, TOKEN_CLOSE_BRACE) || (self->is_script && peek_is(self, TOKEN_END)))) {
+        // JavaScript needs none here. In C one belongs at the end of the line, and what follows is most likely sound.
+        const token *last = self->next - 1;
+        if (!self->is_script)
+            report_error(self->job, (position){last->at.line, last->at.column + last->length}, "expected ';'");
         return true;
     }
     syntax_error(self, job_format(self->job, "'%s'", token_table[kind].spelling));
@@ -197,13 +206,31 @@ static bool holds_definitions(parser *self) {
         if (next->kind == TOKEN_RETURN && next != self->next)
             return true;
     if (!peek_is(self, TOKEN_NAME))
-        return starts_declaration(self) || peek_is(self, TOKEN_FUNCTION);
+        return starts_declaration(self);
     return self->next[1].kind == TOKEN_NAME && !advice_for(token_text(self, self->next + 1));
 }
 
-// source = expression | { definition }
+// A source in the GPU.js form has a function, and does not begin with a type and a name.
+static bool is_in_script_form(compile_job *job, const char *source) {
+    parser skimmer = {.job = job, .next = lex(job, source, 1, LEX_LOOSELY)};
+    accept_token(&skimmer, TOKEN_CONST);
+    type_name type;
+    if (accept_type_name(&skimmer, &type) && peek_is(&skimmer, TOKEN_NAME))
+        return false;
+    while (!peek_is(&skimmer, TOKEN_END) && !peek_is(&skimmer, TOKEN_FUNCTION) && !peek_is(&skimmer, TOKEN_FAT_ARROW))
+        skimmer.next++;
+    return !peek_is(&skimmer, TOKEN_END);
+}
+
+// source = script | expression | { definition }
 module *parse(compile_job *job, const char *source, int first_line) {
-    parser self = {.job = job, .module = NEW(job, module), .next = lex(job, source, first_line, LEX_C)};
+    parser self = {
+        .job = job, .module = NEW(job, module), .is_script = first_line > 0 && is_in_script_form(job, source)};
+    self.next = lex(job, source, first_line, self.is_script ? LEX_SCRIPT : LEX_C);
+    if (self.is_script) {
+        parse_script(&self);
+        return self.module;
+    }
     if (!peek_is(&self, TOKEN_END) && !holds_definitions(&self)) {
         parse_expression_form(&self);
         return self.module;
@@ -223,7 +250,9 @@ module *parse(compile_job *job, const char *source, int first_line) {
 void module_add_helpers(compile_job *job, module *self, const module *helpers) {
     for (int i = 0; i < helpers->functions.count; i++) {
         function *helper = helpers->functions.items[i];
-        if (!defines(self, helper->name))
+        if (helper->is_anonymous)
+            report_error(job, helper->at, "a helper needs a name");
+        else if (!defines(self, helper->name))
             names_set(job, &self->functions_by_name, helper->name, helper);
     }
     for (int i = 0; i < helpers->globals.count; i++) {

@@ -8,13 +8,16 @@ typedef struct parser {
     compile_job *job;
     module *module;
     const token *next;
-    int nesting;
+    int nesting, hidden_count;
+    bool is_script;       // the source is in the GPU.js form
     bool is_lost;         // since the last syntax error, so further ones would be noise
     name_table variables; // declared so far in this function: they hide the types that share their names
 } parser;
 
 // parser.c
 bool peek_is(const parser *self, token_kind kind);
+bool peek_is_word(const parser *self, const char *word);
+bool is_on_new_line(const parser *self);
 bool accept_token(parser *self, token_kind kind);
 bool accept_word(parser *self, const char *word);
 bool expect_token(parser *self, token_kind kind);
@@ -30,6 +33,9 @@ void define_global(parser *self, declaration *parsed);
 bool accept_type_name(parser *self, type_name *type);
 
 // parse_expression.c
+expression *new_expression(parser *self, expression_kind kind);
+expression *finish_expression(parser *self, expression *parsed);
+const char *string_contents(parser *self, const token *string);
 expression *parse_expression(parser *self, precedence weakest);
 expression *parse_initialiser(parser *self);
 
@@ -41,5 +47,19 @@ void parse_declarators(parser *self, declaration specifiers, declaration_list *l
 statement *new_statement(parser *self, statement_kind kind);
 statement *parse_block(parser *self);
 void skip_past_statement(parser *self);
+
+// parse_script.c
+void parse_script(parser *self);
+bool starts_script_declaration(parser *self);
+void parse_script_declaration(parser *self, declaration_list *list);
+expression *parse_function_value(parser *self);
+
+// parse_script_expression.c
+const token *past_brackets(const token *open); // or past that one token, if it opens nothing
+expression *parse_script_primary(parser *self);
+expression *call_of_bracketed(parser *self, const expression *callee);
+
+// hoist.c: adds the variables that must be hoisted to `opening`.
+void hoist_variables(compile_job *job, const function *holder, statement *opening);
 
 #endif

@@ -143,6 +143,6 @@ typedef enum lexing {
 } lexing;
 
 // The source's tokens, ending in TOKEN_END. What is not a token is reported and left out.
-const token *lex(compile_job *job, const char *source, int first_line, lexing how);
+token *lex(compile_job *job, const char *source, int first_line, lexing how);
 
 #endif

@@ -1,0 +1,210 @@
+// Makes the numbers of the GPU.js form, and reads them as ints, floats and truths.
+#include "compiler/lower/numbers.h"
+
+#include <math.h>
+
+// ---- Handles
+
+typedef struct stand_in {
+    ir_node handle; // it has no type, so the verifier would refuse it
+    number held;
+} stand_in;
+
+number int_number(ir_node *bits) {
+    return (number){.kind = bits->type == GPUC_BOOL ? NUMBER_TRUTH : NUMBER_INT, .bits = bits};
+}
+
+number float_number(ir_node *real) {
+    return (number){.kind = NUMBER_FLOAT, .real = real};
+}
+
+number number_of(ir_node *handle) {
+    if (handle->type == GPUC_DTYPE_AUTO)
+        return ((stand_in *)handle)->held;
+    return handle->type == GPUC_F32 ? float_number(handle) : int_number(handle);
+}
+
+ir_node *handle_of(lowerer *self, number held) {
+    if (held.kind <= NUMBER_INT)
+        return held.bits;
+    if (held.kind == NUMBER_FLOAT && !held.left && held.real->type == GPUC_F32)
+        return held.real;
+    stand_in *made = NEW(self->job, stand_in);
+    *made = (stand_in){.handle = {.op = IR_PROOF, .region = self->program->current}, .held = held};
+    return &made->handle;
+}
+
+// ---- Making numbers
+
+static ir_node *real_constant(ir_program *program, const ir_node *like, double amount) {
+    return ir_constant(program, like->type, (scalar){.real = amount});
+}
+
+static ir_node *is_below(ir_program *program, ir_node *real, double limit) {
+    return ir_binary(program, IR_LT, real, real_constant(program, real, limit));
+}
+
+// The low 32 bits of its whole part. Every step is exact, and what is not finite gives 0.
+static ir_node *wrap_real(ir_program *program, ir_node *real) {
+    ir_node *whole = real->type == GPUC_F32 ? real : ir_unary(program, IR_TRUNC, real);
+    ir_node *turns =
+        ir_unary(program, IR_RINT, ir_binary(program, IR_MUL, whole, real_constant(program, real, 0x1p-32)));
+    ir_node *centred =
+        ir_binary(program, IR_SUB, whole, ir_binary(program, IR_MUL, turns, real_constant(program, real, 0x1p32)));
+    ir_node *bits = ir_select(program, is_below(program, centred, 0x1p31), ir_convert(program, GPUC_I32, centred),
+                              ir_int(program, INT32_MIN));
+    return ir_select(program, is_below(program, ir_unary(program, IR_ABS, real), 0x1p85), bits, ir_int(program, 0));
+}
+
+number whole_from_real(lowerer *self, ir_node *real) {
+    return narrow_on_host(self, (number){.kind = NUMBER_WHOLE, .bits = wrap_real(self->program, real), .real = real});
+}
+
+number narrow_on_host(lowerer *self, number of) {
+    bool is_int = of.kind == NUMBER_WHOLE && is_on_host(of) && ir_decide(self->program, fits_int(self, of));
+    return is_int ? int_number(of.bits) : of;
+}
+
+number literal_number(lowerer *self, double amount) {
+    ir_node *real = ir_constant(self->program, GPUC_F64, (scalar){.real = amount});
+    return amount == trunc(amount) ? whole_from_real(self, real) : float_number(real);
+}
+
+number adopted_number(lowerer *self, ir_node *plain) {
+    ir_program *program = self->program;
+    gpuc_dtype real_type = ir_on_host(plain) ? GPUC_F64 : GPUC_F32;
+    if (plain->type == GPUC_BOOL || plain->type == GPUC_I32)
+        return int_number(plain);
+    if (dtype_is_float(plain->type))
+        return float_number(plain->type == GPUC_F64 ? ir_convert(program, real_type, plain) : plain);
+    ir_node *bits = ir_convert(program, GPUC_I32, plain);
+    if (plain->op == IR_LOAD && dtypes[plain->array->dtype].size < 4)
+        return int_number(bits);
+    return (number){.kind = NUMBER_WHOLE, .bits = bits, .real = ir_convert(program, real_type, plain)};
+}
+
+// ---- What is known of them
+
+bool is_on_host(number of) {
+    return (!of.bits || ir_on_host(of.bits)) && (!of.real || ir_on_host(of.real));
+}
+
+bool is_constant(number of, double *amount) {
+    const ir_node *node = of.real ? of.real : of.bits;
+    if (node->op != IR_CONSTANT || (of.bits && of.bits->op != IR_CONSTANT))
+        return false;
+    *amount = of.real ? node->value.real : (double)node->value.integer;
+    return true;
+}
+
+// JavaScript itself has lost the low bits past 2^53.
+bool fits_float(number of) {
+    double amount;
+    if (of.kind == NUMBER_TRUTH || of.kind == NUMBER_FLOAT)
+        return true;
+    return is_constant(of, &amount) && (!(fabs(amount) < 0x1p53) || amount == (double)(float)amount);
+}
+
+bool has_more_bits(number of) {
+    return !fits_float(of) || (of.left && of.op != IR_DIV);
+}
+
+// A hash of the call's numbers could be anything, so asking how large it is would only multiply the variants.
+static bool is_hash(const ir_node *host, int depth) {
+    for (int i = 0; i < host->operands.count && depth > 0; i++)
+        if (is_hash(ir_operand(host, i), depth - 1))
+            return true;
+    return host->op == IR_XOR;
+}
+
+range interval_of(lowerer *self, ir_node *bits) {
+    enum {
+        DEEPEST_HASH = 4
+    };
+    ir_program *program = self->program;
+    range known = ir_on_host(bits) && is_hash(bits, DEEPEST_HASH) ? (range){0} : range_of(program, bits);
+    return known.low ? known
+                     : (range){ir_number(program, GPUC_I64, INT32_MIN), ir_number(program, GPUC_I64, INT32_MAX)};
+}
+
+// ---- Reading them
+
+ir_node *estimate_of(lowerer *self, number of, gpuc_dtype precision) {
+    return ir_convert(self->program, precision, of.real ? of.real : of.bits);
+}
+
+// Its bits differ from it by a multiple of 2^32, so they are near its estimate only if that multiple is 0.
+ir_node *fits_int(lowerer *self, number whole) {
+    ir_program *program = self->program;
+    if (whole.kind < NUMBER_WHOLE)
+        return ir_bool(program, true);
+    self->estimates_tested += !is_on_host(whole);
+    ir_node *gap = ir_binary(program, IR_SUB, whole.real, ir_convert(program, whole.real->type, whole.bits));
+    return is_below(program, ir_unary(program, IR_ABS, gap), 0x1p31);
+}
+
+ir_node *real_of(lowerer *self, number of, gpuc_dtype precision) {
+    ir_program *program = self->program;
+    ir_node *estimate = estimate_of(self, of, precision);
+    if (of.kind != NUMBER_WHOLE || of.real->type == GPUC_F64)
+        return estimate;
+    return ir_select(program, fits_int(self, of), ir_convert(program, precision, of.bits), estimate);
+}
+
+ir_node *truth_of(lowerer *self, number of) {
+    ir_program *program = self->program;
+    ir_node *has_bits = of.bits ? ir_convert(program, GPUC_BOOL, of.bits) : NULL;
+    if (of.kind <= NUMBER_INT)
+        return has_bits;
+    ir_node *has_size =
+        ir_binary(program, IR_LT, real_constant(program, of.real, 0), ir_unary(program, IR_ABS, of.real));
+    return of.kind == NUMBER_WHOLE ? ir_select(program, fits_int(self, of), has_bits, has_size) : has_size;
+}
+
+ir_node *exact_bits(lowerer *self, number of, ir_node **all_whole) {
+    ir_program *program = self->program;
+    if (is_whole(of))
+        return ir_convert(program, GPUC_I32, of.bits);
+    if (of.left && of.op != IR_DIV) {
+        ir_node *left = exact_bits(self, number_of(of.left), all_whole);
+        if (of.op == IR_ABS)
+            return ir_select(program, is_below(program, number_of(of.left).real, 0), ir_unary(program, IR_NEG, left),
+                             left);
+        return ir_binary(program, of.op, left, of.right ? exact_bits(self, number_of(of.right), all_whole) : NULL);
+    }
+    ir_node *has_no_fraction = ir_binary(program, IR_EQ, of.real, ir_unary(program, IR_TRUNC, of.real));
+    *all_whole = ir_binary(program, IR_AND, *all_whole, has_no_fraction);
+    return of.bits ? of.bits : bits_of(self, of);
+}
+
+ir_node *bits_of(lowerer *self, number of) {
+    ir_program *program = self->program;
+    if (of.bits)
+        return ir_convert(program, GPUC_I32, of.bits);
+    if (!of.left)
+        return wrap_real(program, of.real);
+    if (of.op == IR_DIV)
+        return whole_quotient(self, IR_TRUNC, number_of(of.left), number_of(of.right)).bits;
+    ir_node *all_whole = is_below(program, ir_unary(program, IR_ABS, of.real), INFINITY);
+    ir_node *exact = exact_bits(self, of, &all_whole);
+    return ir_select(program, all_whole, exact, wrap_real(program, of.real));
+}
+
+// The number nearest the estimate that has these bits, as a double or a long.
+static ir_node *widen_whole(lowerer *self, number whole, gpuc_dtype precision) {
+    ir_program *program = self->program;
+    ir_node *gap = ir_binary(program, IR_SUB, whole.real, ir_convert(program, whole.real->type, whole.bits));
+    ir_node *turns = ir_unary(program, IR_RINT, ir_binary(program, IR_MUL, gap, real_constant(program, gap, 0x1p-32)));
+    ir_node *high = ir_with(program, IR_MUL, lower_conversion(self, turns, precision), INT64_C(1) << 32);
+    return ir_binary(program, IR_ADD, high, ir_convert(program, precision, whole.bits));
+}
+
+ir_node *store_as(lowerer *self, number of, gpuc_dtype dtype) {
+    if (dtype == GPUC_BOOL)
+        return truth_of(self, of);
+    if (dtypes[dtype].size < 8)
+        return lower_conversion(self, dtype_is_float(dtype) ? real_of(self, of, GPUC_F32) : bits_of(self, of), dtype);
+    if (of.kind == NUMBER_WHOLE)
+        return lower_conversion(self, widen_whole(self, of, dtype == GPUC_F64 ? GPUC_F64 : GPUC_I64), dtype);
+    return lower_conversion(self, of.real ? of.real : of.bits, dtype);
+}
