@@ -99,7 +99,7 @@ kernel_source *compiler_parse(compiler *self, const char *source, const char *fi
 
 // `state` is the tools that compile GLSL, or NULL if the target runs none.
 static void check_helpers(compile_job *job, void *state) {
-    parse_helpers(job, &job->source);
+    module_add_helpers(job, NEW(job, module), parse_helpers(job, &job->source));
     if (job->source.is_native && state && job->error_count == 0)
         spirv_check_native(state, job, job->source.text, 1);
 }

@@ -55,6 +55,21 @@ TEST_ONCE(errors_and_faults_name_the_source_that_they_are_in) {
     gpuc_close(context);
 }
 
+TEST_ONCE(helpers_of_either_form_serve_a_gpujs_kernel_and_its_map) {
+    gpuc_context *context = open_with_cache();
+    CHECK_ERROR(gpuc_add_functions(context, "function(a) { return a; }", NULL), GPUC_ERROR_COMPILE, "name");
+    CHECK_OK(gpuc_add_functions(context, "function half(a) { return a / 2 }", NULL));
+    gpuc_kernel *kernel = gpuc_create_kernel_with(
+        context, "function(a) { return half(a) + third(a) }",
+        GPUC_OPTIONS(gpuc_kernel_options, .functions = "int third(int a) { return a / 3; }", .map = "half,third"));
+    CHECK_OK(gpuc_set_output(kernel, 1));
+    gpuc_tensor *result = gpuc_call(kernel, 7);
+    CHECK_VALUES(result, 5.5);
+    CHECK_VALUES(gpuc_named_output(result, "half"), 3.5);
+    CHECK_VALUES(gpuc_named_output(result, "third"), 2);
+    gpuc_close(context);
+}
+
 TEST_ONCE(operators_do_not_see_added_functions) {
     gpuc_context *context = open_with_cache();
     CHECK_OK(gpuc_add_functions(context, "auto max(auto a, auto b) { return 77; }", NULL));

@@ -97,6 +97,18 @@ TEST_ONCE(calls_see_a_tensor_as_it_was_when_they_were_made) {
     gpuc_destroy_kernel(kernel);
 }
 
+TEST_ONCE(an_image_may_be_painted_over_itself) {
+    gpuc_kernel *kernel = gpuc_create_kernel(gpu, "function(image) {\n"
+                                                  "    const pixel = image[1 - this.thread.y][0];\n"
+                                                  "    this.color(pixel.g, pixel.r, this.thread.y);\n"
+                                                  "}");
+    uint8_t pixels[] = {1, 2, 3, 4, 5, 6, 7, 8};
+    gpuc_tensor *image = gpuc_as_image(gpuc_from_host(gpu, GPUC_U8, GPUC_SHAPE(2, 1, 4), pixels));
+    CHECK(gpuc_is_image(call_into(kernel, image, image)));
+    CHECK_VALUES(image, 6, 5, 255, 255, 2, 1, 0, 255);
+    gpuc_destroy_kernel(kernel);
+}
+
 static gpuc_kernel *with_two_outputs(void) {
     return gpuc_create_kernel_with(gpu, "int twice(int a) { return 2 * a; } int f(int a) { return twice(a) + 1; }",
                                    GPUC_OPTIONS(gpuc_kernel_options, .map = "twice"));
