@@ -1,4 +1,4 @@
-// What the examples share: opening the devices, a clock, seeded numbers, and the verdict on a result.
+// What the examples share: their arguments, opening the devices, a clock, seeded numbers, and the verdict on a result.
 #ifndef EXAMPLES_DEMO_H
 #define EXAMPLES_DEMO_H
 
@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 // A failure flows through later calls as NULL, so one test at the end of a chain finds it.
@@ -25,15 +26,38 @@ static inline void *allocate(size_t count, size_t size) {
     return memory;
 }
 
-// The example's first argument, or `fallback` if it has none.
-static inline int size_argument(int argc, char **argv, int fallback, int most) {
-    char *end = "";
-    long size = argc > 1 ? strtol(argv[1], &end, 10) : fallback;
-    if (argc > 2 || *end != '\0' || size < 1 || size > most) {
-        fprintf(stderr, "Usage: %s [SIZE], with a size from 1 to %d\n", argv[0], most);
+static inline int count_argument(const char *text, int fewest, int most) {
+    char *end;
+    long count = strtol(text, &end, 10);
+    if (end == text || *end != '\0' || count < fewest || count > most) {
+        fprintf(stderr, "'%s' is not a number from %d to %d\n", text, fewest, most);
         exit(2);
     }
-    return (int)size;
+    return (int)count;
+}
+
+// The example's only argument, or `fallback` if it has none.
+static inline int size_argument(int argc, char **argv, int fallback, int most) {
+    if (argc > 2) {
+        fprintf(stderr, "Usage: %s [SIZE]\n", argv[0]);
+        exit(2);
+    }
+    return argc > 1 ? count_argument(argv[1], 1, most) : fallback;
+}
+
+// Where an example that draws is to save its picture. One more argument may follow, which `optional` names.
+static inline const char *picture_argument(int argc, char **argv, const char *optional) {
+    const char *extension = argc > 1 ? strrchr(argv[1], '.') : NULL;
+    if (argc > 3 || !extension || strcmp(extension, ".png") != 0) {
+        fprintf(stderr, "Usage: %s OUT.png [%s]\n", argv[0], optional);
+        exit(2);
+    }
+    return argv[1];
+}
+
+static inline void save_picture(gpuc_tensor *picture, const char *path) {
+    require(gpuc_save_png(picture, path) == GPUC_OK);
+    printf("Drew %s on %s\n", path, gpuc_device(gpuc_tensor_context(picture))->name);
 }
 
 enum {

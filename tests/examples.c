@@ -1,6 +1,7 @@
 // The programs and kernels in examples/, and the weighted average at its full size.
 #include "tests/samples.h"
 
+#include <complex.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -96,6 +97,124 @@ TEST(the_chunks_lose_no_row) {
         weight += parts[2 * i + 1];
     }
     CHECK_THAT(total == 7 && weight == ROWS, "the sums are %.0f and %.0f", total, weight);
+}
+
+// ---- The pictures
+
+typedef struct drawing {
+    int height, width, channels;
+    const unsigned char *bytes;
+} drawing;
+
+// It has no pixels if the file is not of this size.
+static drawing load_drawing(const char *path, int height, int width, int channels) {
+    gpuc_tensor *image = gpuc_load_image(gpu, path);
+    size_t count = gpuc_tensor_count(image);
+    unsigned char *bytes = test_memory(count + 1, 1);
+    if (!CHECK_TYPE(image, GPUC_U8, GPUC_SHAPE(height, width, channels)) ||
+        !CHECK_OK(gpuc_read(image, GPUC_U8, bytes, count)))
+        return (drawing){0};
+    return (drawing){height, width, channels, bytes};
+}
+
+static drawing draw(const char *program, const char *argument, int height, int width) {
+    command_result result = run_command("$GPUC_BUILD/examples/%s %s %s", program, test_path("out.png"), argument);
+    CHECK_THAT(result.status == 0 && strstr(result.out, gpuc_device(gpu)->name), "%s%s", result.out, result.err);
+    return load_drawing(test_path("out.png"), height, width, 4);
+}
+
+// As in the kernels, y runs upward.
+static const unsigned char *pixel_at(drawing image, int x, int y) {
+    return image.bytes + ((image.height - 1 - y) * image.width + x) * image.channels;
+}
+
+static bool has_colour(const unsigned char *pixel, const double colour[3], double tolerance) {
+    for (int i = 0; i < 3; i++)
+        if (fabs(pixel[i] - 255 * fmin(fmax(colour[i], 0), 1)) > tolerance)
+            return false;
+    return pixel[3] == 255;
+}
+
+static double brightness_at(drawing photo, int x, int y) {
+    const unsigned char *pixel =
+        pixel_at(photo, (int)fmin(fmax(x, 0), photo.width - 1), (int)fmin(fmax(y, 0), photo.height - 1));
+    return (0.299 * pixel[0] + 0.587 * pixel[1] + 0.114 * pixel[2]) / 255;
+}
+
+TEST(the_photo_filter_matches_plain_c) {
+    drawing photo = load_drawing("examples/cat.jpg", 300, 451, 3);
+    drawing print = draw("photo_filter", "", 300, 451);
+    int wrong = 0;
+    for (int y = 0; y < print.height && photo.bytes; y++) {
+        for (int x = 0; x < print.width; x++) {
+            double around = brightness_at(photo, x - 1, y) + brightness_at(photo, x + 1, y) +
+                            brightness_at(photo, x, y - 1) + brightness_at(photo, x, y + 1);
+            double distance = hypot((double)x / print.width - 0.5, (double)y / print.height - 0.5);
+            double light = (3 * brightness_at(photo, x, y) - around / 2) * (1.3 - 2 * distance * distance);
+            wrong += !has_colour(pixel_at(print, x, y), (double[]){light, 0.85 * light, 0.62 * light}, 0.51);
+        }
+    }
+    CHECK_THAT(wrong == 0, "%d pixels are wrong", wrong);
+}
+
+// Close to the edge of the set an orbit is chaotic, and floats and doubles part ways. So the points that escape late
+// are not compared, and one that never does may be among them.
+TEST(the_mandelbrot_set_matches_plain_c) {
+    drawing picture = draw("mandelbrot", "160", 120, 160);
+    int wrong = 0, inside = 0, black = 0;
+    for (int pixel = 0; pixel < picture.height * picture.width; pixel++) {
+        int x = pixel % 160, y = pixel / 160, count = 0;
+        double complex c = -0.7 + 0.1 * I + ((x - 80) + (y - 60) * I) * 3.4 / 160, z = 0;
+        for (; count < 200 && cabs(z) < 16; count++)
+            z = z * z + c;
+        double phase = count < 200 ? sqrt(count + 3 - log2(log2(cabs(z)))) : 0;
+        double colour[] = {(1 + cos(phase + 1.3)) / 2, (1 + cos(phase + 1.9)) / 2, (1 + cos(phase + 2.5)) / 2};
+        wrong += count < 30 && !has_colour(pixel_at(picture, x, y), colour, 1);
+        inside += count == 200;
+        black += count == 200 && has_colour(pixel_at(picture, x, y), (double[]){0, 0, 0}, 0);
+    }
+    CHECK_THAT(wrong == 0 && inside > 3000 && black >= inside - 10, "%d are wrong, and %d of %d inside are black",
+               wrong, black, inside);
+}
+
+enum {
+    BOARD_WIDTH = 120,
+    BOARD_HEIGHT = 90,
+};
+
+typedef struct board {
+    bool cells[BOARD_HEIGHT][BOARD_WIDTH];
+} board;
+
+static board next_generation(const board *now) {
+    unsigned char block[BOARD_HEIGHT][BOARD_WIDTH] = {0}; // the live cells among nine
+    for (int y = 0; y < BOARD_HEIGHT; y++)
+        for (int x = 0; x < BOARD_WIDTH; x++)
+            for (int i = 0; i < 9 && now->cells[y][x]; i++)
+                block[(y + i / 3 + BOARD_HEIGHT - 1) % BOARD_HEIGHT][(x + i % 3 + BOARD_WIDTH - 1) % BOARD_WIDTH]++;
+    board next;
+    for (int y = 0; y < BOARD_HEIGHT; y++)
+        for (int x = 0; x < BOARD_WIDTH; x++)
+            next.cells[y][x] = block[y][x] == 3 || (block[y][x] == 4 && now->cells[y][x]);
+    return next;
+}
+
+TEST(the_game_of_life_matches_plain_c) {
+    static const char *const acorn[] = {"##..###", "...#...", ".#....."};
+    board life = {0};
+    for (int i = 0; i < 3 * 7; i++)
+        life.cells[BOARD_HEIGHT / 2 + i / 7][BOARD_WIDTH / 2 + i % 7] = acorn[i / 7][i % 7] == '#';
+    for (int generation = 0; generation < 150; generation++)
+        life = next_generation(&life);
+    drawing picture = draw("life", "150", 6 * BOARD_HEIGHT, 6 * BOARD_WIDTH);
+    int wrong = 0, alive = 0;
+    for (int y = 0; y < picture.height / 6; y++) {
+        for (int x = 0; x < BOARD_WIDTH; x++) {
+            alive += life.cells[y][x];
+            wrong += life.cells[y][x] != (pixel_at(picture, 6 * x + 3, 6 * y + 3)[0] == 255);
+        }
+    }
+    CHECK_THAT(wrong == 0 && alive > 50, "%d cells are wrong, and %d are alive", wrong, alive);
 }
 
 // ---- The matrix product and the digits

@@ -70,6 +70,8 @@ static size_t take_digits(numeral *self) {
 // Takes a sign that groups digits, if digits follow it.
 static span take_group_sign(numeral *self, char decimal) {
     reader ahead = self->input;
+    if (ahead.left == 0 || reader_peek(&ahead) == decimal)
+        return (span){0};
     span sign = accept_any(&ahead, (const char *const[]){decimal == '.' ? "," : ".", NULL});
     bool is_mark = sign.length > 0;
     if (!is_mark)

@@ -1,9 +1,9 @@
 // Opens a table: finds its rows of data, which end where a total or a note begins.
 #include "cli/csv/table.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 // Rows and lines differ below a cell that holds a line break.
 static size_t line_of(const csv_table *table, const csv_row *row) {
@@ -29,17 +29,17 @@ place_name place_in(const csv_table *table, const csv_row *row, size_t column) {
 }
 
 static bool is_total(const csv_row *row) {
-    static const char *const labels[] = {"total", "totals", "grand total",    "subtotal",      "sub-total", "sum",
-                                         "summe", "gesamt", "gesamtergebnis", "totale",        "totaal",    "somme",
-                                         "suma",  "summa",  "total general",  "total général", "合計",      "合计"};
+    static const char labels[] = "|total|totals|grand total|subtotal|sub-total|sum|summe|gesamt|gesamtergebnis|totale"
+                                 "|totaal|somme|suma|summa|total general|total général|合計|合计|";
     span label = row->label;
-    if (label.length == 0 || (unsigned char)*label.start < 'A')
+    char key[24] = "|";
+    if (label.length == 0 || label.length > sizeof key - sizeof "||" || isdigit((unsigned char)*label.start))
         return false;
     label.length -= label.start[label.length - 1] == ':';
-    for (size_t i = 0; i < COUNT_OF(labels); i++)
-        if (strlen(labels[i]) == label.length && strncasecmp(labels[i], label.start, label.length) == 0)
-            return true;
-    return false;
+    for (size_t i = 0; i < label.length; i++)
+        key[1 + i] = (char)tolower((unsigned char)label.start[i]);
+    key[1 + label.length] = '|';
+    return strstr(labels, key) != NULL;
 }
 
 static bool is_note(const csv_table *table, const csv_row *row) {
