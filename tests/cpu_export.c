@@ -143,3 +143,13 @@ TEST(the_program_gives_a_map_and_draws_from_its_key) {
     CHECK(strcmp(run_command("'%s' random_key=0", program).out,
                  run_command("'%s' random_key=4294967296", program).out) != 0);
 }
+
+TEST(the_program_logs_numbers_as_javascript_does) {
+    const char *source = "function(a, $k) {\n"
+                         "    const x = a[this.thread.x] * $k;\n"
+                         "    console.log(x, x > 2, this.thread.x * 1000000007, x * 1e21, x / 1e8);\n"
+                         "    return x;\n"
+                         "}";
+    check_prints(build("cc", export("log", source, "'[0.125, 1]' 4 --output 2")), "",
+                 "0.5 false 0 500000000000000000000 5e-9\n4 true 1000000007 4e+21 4e-8\n[0.5, 4]\n");
+}
