@@ -1,6 +1,7 @@
 #include "stdlib/operation.h"
 
 #include "runtime/library.h"
+#include "runtime/tensor.h"
 
 static gpuc_status check_operands(const char *name, const operand *operands, size_t count) {
     // An earlier failure comes first, so that its message is the one that stands.
@@ -19,9 +20,16 @@ static gpuc_status check_operands(const char *name, const operand *operands, siz
 }
 
 bool operation_begin(operation *call, const char *name, const operand *operands, size_t count) {
-    if (check_operands(name, operands, count) != GPUC_OK)
+    return check_operands(name, operands, count) == GPUC_OK &&
+           operation_begin_in(call, name, gpuc_tensor_context(operands->tensor));
+}
+
+bool operation_begin_in(operation *call, const char *name, gpuc_context *context) {
+    if (!context) {
+        fail_propagated();
         return false;
-    *call = (operation){name, gpuc_scope_begin(gpuc_tensor_context(operands->tensor))};
+    }
+    *call = (operation){name, gpuc_scope_begin(context)};
     return true;
 }
 
@@ -34,11 +42,21 @@ gpuc_tensor *operation_end(operation *call, gpuc_tensor *result) {
     return result;
 }
 
+gpuc_tensor *call_kernel_with(gpuc_context *context, kernel_name kernel, const gpuc_call_options *options,
+                              const gpuc_value *arguments, size_t count) {
+    return gpuc_invoke(library_kernel(context, kernel.source, kernel.file, kernel.function), arguments, count, options);
+}
+
 gpuc_tensor *call_kernel(kernel_name kernel, gpuc_dtype result_type, const gpuc_shape *shape,
                          const gpuc_value *arguments, size_t count) {
-    if (!arguments->as.tensor)
+    return call_kernel_with(gpuc_tensor_context(arguments->as.tensor), kernel,
+                            GPUC_OPTIONS(gpuc_call_options, .shape = shape, .result_type = result_type), arguments,
+                            count);
+}
+
+gpuc_tensor *unwritten(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape) {
+    if (!context || shape_check(&shape) != GPUC_OK)
         return NULL;
-    gpuc_context *context = gpuc_tensor_context(arguments->as.tensor);
-    return gpuc_invoke(library_kernel(context, kernel.source, kernel.file, kernel.function), arguments, count,
-                       GPUC_OPTIONS(gpuc_call_options, .shape = shape, .result_type = result_type));
+    tensor_layout layout = layout_make(&shape, NULL, 0);
+    return tensor_allocate(context, dtype, &layout);
 }

@@ -33,6 +33,9 @@ bool operation_begin(operation *call, const char *name, const operand *operands,
 #define OPERATION_BEGIN(call, name, ...) \
     operation_begin((call), (name), (operand[]){__VA_ARGS__}, COUNT_OF(((operand[]){__VA_ARGS__})))
 
+// The same for an operator that has no operand.
+bool operation_begin_in(operation *call, const char *name, gpuc_context *context);
+
 // Hands the result to the caller's scope and releases the rest. If it is NULL, the error gains the operator's name.
 gpuc_tensor *operation_end(operation *call, gpuc_tensor *result);
 
@@ -51,10 +54,21 @@ typedef struct kernel_name {
 
 #define KERNEL(file, function) ((kernel_name){embedded_##file, #file ".gpuc", #function})
 
-// The first argument is a tensor. `shape` is NULL where the kernel or broadcasting decides it.
+// Two parameters of the functions below: an array of values, and its length.
+#define ARGUMENTS(...) (gpuc_value[]){__VA_ARGS__}, COUNT_OF(((gpuc_value[]){__VA_ARGS__}))
+
+// For a call with constants or destinations, or with no tensor among its arguments. `options` may be NULL.
+gpuc_tensor *call_kernel_with(gpuc_context *context, kernel_name kernel, const gpuc_call_options *options,
+                              const gpuc_value *arguments, size_t count);
+
+// The first argument is a tensor. `shape` is NULL where the kernel or broadcasting decides it, and a void kernel's
+// `result_type` is GPUC_DTYPE_AUTO.
 gpuc_tensor *call_kernel(kernel_name kernel, gpuc_dtype result_type, const gpuc_shape *shape,
                          const gpuc_value *arguments, size_t count);
 #define CALL_KERNEL(kernel, result_type, shape, ...) \
-    call_kernel((kernel), (result_type), (shape), (gpuc_value[]){__VA_ARGS__}, COUNT_OF(((gpuc_value[]){__VA_ARGS__})))
+    call_kernel((kernel), (result_type), (shape), ARGUMENTS(__VA_ARGS__))
+
+// A row-major tensor with contents yet to be written, for an `out` parameter or a destination.
+gpuc_tensor *unwritten(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape);
 
 #endif

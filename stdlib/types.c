@@ -42,6 +42,10 @@ gpuc_dtype promote_tensors(const gpuc_tensor *a, const gpuc_tensor *b) {
     return promote_types(a_type, b_type);
 }
 
+gpuc_dtype float_type(gpuc_dtype dtype) {
+    return dtype == GPUC_DTYPE_AUTO || dtype_is_float(dtype) ? dtype : GPUC_F32;
+}
+
 gpuc_dtype promote_layer(const gpuc_tensor *x, const gpuc_tensor *w, const gpuc_tensor *bias) {
     gpuc_dtype dtype = promote_types(gpuc_tensor_dtype(x), gpuc_tensor_dtype(w));
     if (bias != GPUC_NONE)

@@ -11,6 +11,9 @@ gpuc_dtype promote_types(gpuc_dtype a, gpuc_dtype b);
 // The same for tensors, where one of rank 0 gives way to one of the same kind that has axes.
 gpuc_dtype promote_tensors(const gpuc_tensor *a, const gpuc_tensor *b);
 
+// The type itself if it is a float type, and otherwise f32. GPUC_DTYPE_AUTO flows through.
+gpuc_dtype float_type(gpuc_dtype dtype);
+
 // The type of a layer's result, from its input, its weights and its bias or GPUC_NONE. It refuses bool.
 gpuc_dtype promote_layer(const gpuc_tensor *x, const gpuc_tensor *w, const gpuc_tensor *bias);
 

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-static size_t count_of(gpuc_shape shape) {
+size_t count_of(gpuc_shape shape) {
     size_t count = 1;
     for (int axis = 0; axis < shape.rank; axis++)
         count *= (size_t)shape.sizes[axis];

@@ -15,6 +15,8 @@ typedef struct sample {
     size_t count;
 } sample;
 
+size_t count_of(gpuc_shape shape);
+
 sample random_sample(gpuc_shape shape, layout stored, float low, float high);
 
 // A tensor of one axis, as in VECTOR(GPUC_I32, int32_t, 1, 2, 3).
