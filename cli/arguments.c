@@ -64,7 +64,7 @@ static bool bind_columns(binder *self, const char *text) {
     }
     if (self->open_count == open_before)
         self->waiting[self->waiting_count++] = text;
-    if (table && (self->open_count < open_before || table_has_several_names(table)))
+    if (table && table_name_count(table) > 0)
         self->table = table;
     return true;
 }
@@ -75,7 +75,7 @@ static bool bind_in_order(binder *self, const char *text) {
     input_file *table;
     if (!open_if_table(&self->inputs, text, (name_list){0}, &table) || !bind(self, name, text))
         return false;
-    if (table && name && table_has_several_names(table))
+    if (table && name && table_name_count(table) > 1)
         warn("%s has no column '%s', so that parameter gets the whole table; write %s=%s if that is meant",
              file_name_of(text), name, name, text);
     return true;

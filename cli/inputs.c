@@ -268,6 +268,6 @@ bool table_load(recipient to, const input_file *table, span name, gpuc_value *va
     return load_selected(to, table, (name_list){&name, 1}, value);
 }
 
-bool table_has_several_names(const input_file *table) {
-    return !table->table || csv_has_several_names(table->table);
+size_t table_name_count(const input_file *table) {
+    return table->table ? csv_name_count(table->table) : SIZE_MAX;
 }

@@ -38,7 +38,7 @@ bool load_value(input_set *inputs, recipient to, const char *text, gpuc_value *v
 bool open_if_table(input_set *inputs, const char *text, name_list wanted, input_file **table);
 bool table_has(const input_file *table, span name);
 bool table_load(recipient to, const input_file *table, span name, gpuc_value *value);
-bool table_has_several_names(const input_file *table);
+size_t table_name_count(const input_file *table); // SIZE_MAX for records, which may each have their own
 
 // Makes a value of a new tensor, or reports why there is none.
 bool give_tensor(gpuc_tensor *tensor, gpuc_value *value);
@@ -50,7 +50,7 @@ typedef struct csv_table csv_table;
 // A table for free(), which points into its arguments. NULL after a report.
 csv_table *csv_open(span text, const char *name, const table_options *options, name_list wanted);
 bool csv_has_column(const csv_table *table, span name);
-bool csv_has_several_names(const csv_table *table);
+size_t csv_name_count(const csv_table *table);
 
 // A selector holds its whole text, and then its parts if it has commas. An empty one means every column.
 bool csv_load(recipient to, const csv_table *table, name_list selector, gpuc_value *value);

@@ -48,6 +48,8 @@ CPU_TEST(a_table_fills_the_parameters_that_it_names) {
     check_fails(1, (example){"run -e 'price * unit' examples/sales.csv",
                              "no column 'unit'; its header, in row 1, has 'product', 'price', 'units'"});
     check_fails(1, (example){"run -e x 'C:\\data\\sales.csv:price'", "cannot read C:\\data\\sales.csv: "});
+    const char *noted = text_file("noted.csv", "Units,metric\nprice,units\n10,2\n20,3\n30,5\n");
+    check_prints((example){test_format("run -e 'sum(price * units) / sum(units)' %s", noted), "[23]"});
     text_file("12:30", "\n");
     const char *path = text_file("12:30 v=2.csv", "a:b,c\n1,0\n2,0\n3,0\n");
     check_prints((example){test_format(EXACTLY "'%s:a:b'", path), "[1, 2, 3]"});
@@ -119,6 +121,7 @@ CPU_TEST(the_data_is_found_between_titles_and_totals) {
         READS("Title\n\nvalue\n1\n2\n3\n", "", "[1, 2, 3]"),
         READS(",,\n,1.5,2\n,3,4\n,5,6\n", "", "[[1.5, 2], [3, 4], [5, 6]]"),
         {"1,5\n2,5\n3,5\n", "", "[[1, 5], [2, 5], [3, 5]]", "if its commas are decimal commas"},
+        READS("p,u\n,\n1,5\n2,5\n3,5\n", ":p --decimal ,", "[1, 2, 3]"),
         READS("1,5\n2,5\n3,5\n", " --decimal ,", "[1.5, 2.5, 3.5]"),
         {"N,1\nS,2\nW,3\n", ":2", "[1, 2, 3]", "row 1: no header was found"},
         {"p\n1\n\n2\n3\n", ":p", "[1, 2, 3]", "row 4 follows a blank row"},

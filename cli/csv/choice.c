@@ -95,6 +95,6 @@ bool csv_load(recipient to, const csv_table *table, name_list selector, gpuc_val
     return loaded;
 }
 
-bool csv_has_several_names(const csv_table *table) {
-    return table->has_header && table->width > 1;
+size_t csv_name_count(const csv_table *table) {
+    return table->has_header ? table->width : 0;
 }

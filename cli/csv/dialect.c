@@ -116,13 +116,19 @@ static size_t first_number_in(const csv_sample *lines) {
     return first;
 }
 
-// Whether the line right above the first number is a single name, and so the header of a single column.
-static bool has_lone_heading(const csv_sample *lines, size_t first) {
-    if (first == 0 || lines->rows[first].follows_blank)
-        return false;
-    csv_row heading = lines->rows[first - 1];
-    heading.cells.delimiter = ',';
-    return !lines->is_comment[first - 1] && csv_cell_at(&heading, 1).length == 0;
+// The names between commas in the nearest line above the first number. A lone one heads a column only from right above.
+static size_t count_headings(const csv_sample *lines, size_t first) {
+    for (size_t above = first; above-- > 0;) {
+        csv_cursor cursor = lines->rows[above].cells;
+        cursor.delimiter = ',';
+        size_t names = 0;
+        for (span cell; csv_next_cell(&cursor, &cell);)
+            names += cell.length > 0;
+        bool is_title = above + 1 < first || lines->rows[first].follows_blank || lines->is_comment[above];
+        if (names > 0)
+            return names == 1 && is_title ? 0 : names;
+    }
+    return 0;
 }
 
 // Commas and spaces also stand inside numbers, and a file of one column has no reason to quote them.
@@ -133,10 +139,9 @@ static bool is_one_column(csv_cursor start, char delimiter, const table_options 
     size_t numeric = rows_with_numbers(lines);
     if (2 * numeric <= lines->count - first)
         return false;
-    bool is_single = delimiter == ' ' || options->decimal == ',' || has_lone_heading(lines, first);
-    bool has_two_headings = !is_single && first > 0;
-    *is_doubtful = !options->decimal && !has_two_headings && numeric == lines->count - first;
-    return is_single;
+    size_t headings = delimiter == ',' ? count_headings(lines, first) : 1;
+    *is_doubtful = !options->decimal && headings < 2 && numeric == lines->count - first;
+    return headings == 1 || (headings == 0 && options->decimal == ',');
 }
 
 void sample_rows(span text, const table_options *options, csv_sample *sample) {

@@ -106,7 +106,7 @@ static void warn_of_mixed_rows(const csv_table *table, const csv_sample *sample,
 
 void find_header(csv_table *table, const csv_sample *sample, name_list wanted) {
     size_t top = find_top(sample, &table->has_header);
-    if (!table->has_header || count_matches(table, sample, top, top, wanted) == 0)
+    if (!table->has_header || count_matches(table, sample, top, top, wanted) < wanted.count)
         table->has_header |= find_by_names(table, sample, wanted, &top);
     table->header = sample->rows[top];
     table->usual_width = sample->usual_width;
