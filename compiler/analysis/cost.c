@@ -5,6 +5,7 @@
 enum {
     GUESSED_TRIPS = 16,
     GUESSED_NATIVE_SIZE = 64,
+    REPORT_SIZE = 24,
     DEEPEST_BOUND = 3
 };
 
@@ -103,7 +104,7 @@ int64_t steps_allowed(const ir_program *program, const ir_node *launch) {
 }
 
 int size_of_node(const ir_node *node) {
-    return node->op == IR_NATIVE ? GUESSED_NATIVE_SIZE : 1;
+    return node->op == IR_NATIVE ? GUESSED_NATIVE_SIZE : node->op == IR_FAULT || node->op == IR_PRINT ? REPORT_SIZE : 1;
 }
 
 int size_inside(const ir_node *control) {

@@ -18,7 +18,7 @@ ir_node *steps_per_trip(ir_program *program, const ir_node *loop);
 // The steps that each of a launch's loops may take, if together they are to stay within what the driver bears.
 int64_t steps_allowed(const ir_program *program, const ir_node *launch);
 
-// How many operations the code is. A native function, which the compiler cannot see into, counts as many.
+// How many operations the code is. A fault or a print counts as many, and so does a native function.
 int size_of_node(const ir_node *node);
 int size_inside(const ir_node *control);
 

@@ -4,12 +4,20 @@
 
 #include "compiler/ir/copy.h"
 
-// The state is the value to use for the lane. Guards are left out, as one tap may have lost one that the next has.
+// A processor's cost model was fitted to windows outside loops.
+static bool is_looked_into(const ir_program *program, const ir_node *control) {
+    return control->op == IR_PARALLEL || (control->op == IR_FOR && !program->target->vector_width);
+}
+
+// The state is the value to use for the lane, and for every loop's counter. Guards are left out, as one tap may have
+// lost one that the next has.
 static bool copy_straight_code(ir_copier *copier, ir_node *node) {
-    if (ir_is_parallel(node, TAG_WORKGROUP)) {
-        ir_map(copier, ir_counter(node), copier->state);
+    if (node->control && is_looked_into(copier->program, node)) {
+        ir_map(copier, ir_counter(node), ir_convert(copier->program, ir_counter(node)->type, copier->state));
+        ir_map_to_zeros(copier, node->control->carried);
         ir_copy_region(copier, ir_body(node));
-    } else if (node->control) {
+    }
+    if (node->control) {
         ir_map_to_zeros(copier, node->control->results);
     } else if (node->op == IR_INSIDE) {
         ir_map(copier, node, ir_bool(copier->program, true));
@@ -19,9 +27,13 @@ static bool copy_straight_code(ir_copier *copier, ir_node *node) {
 
 static ir_list loads_of(ir_program *program, const ir_node *launch) {
     ir_list loads = {0};
-    IR_WALK (node, launch)
-        if (node->op == IR_LOAD && node->region->owner->op == IR_PARALLEL)
+    IR_WALK (node, launch) {
+        const ir_node *around = node->region->owner;
+        while (around && is_looked_into(program, around))
+            around = around->region->owner;
+        if (node->op == IR_LOAD && !around)
             PUSH(program->job, loads, node);
+    }
     return loads;
 }
 
@@ -47,7 +59,8 @@ const sources *find_overlaps(ir_program *program, const dependence *known) {
         ir_list next = loads_beside(program, launch, scratch, loads, axis);
         for (int i = 0; i < loads.count; i++)
             for (int j = 0; j < loads.count; j++)
-                if (next.items[i] == own.items[j])
+                if (next.items[i] == own.items[j] &&
+                    ir_innermost_loop(loads.items[i]) == ir_innermost_loop(loads.items[j]))
                     overlaps[loads.items[i]->id] |= source_bit(known, launch->control->indexes.items[axis]);
     }
     ir_close_parallel(program, scratch);

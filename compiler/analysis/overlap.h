@@ -4,7 +4,7 @@
 
 #include "compiler/analysis/dependence.h"
 
-// For each load outside any loop or branch, by id, the axes along which that is so.
+// For each load outside any branch, and on a processor outside any loop, by id, the axes along which that is so.
 const sources *find_overlaps(ir_program *program, const dependence *known);
 
 #endif

@@ -49,7 +49,7 @@ static void deal_axes(ir_program *program, const dependence *known, product *fou
     for (int axis = 0; axis < launch->operands.count; axis++) {
         ir_node *index = launch->control->indexes.items[axis];
         bool moves_rows = depends_on(known, found->factors[PRODUCT_ROWS].load, index);
-        axis_group *group = &found->batch;
+        axis_set *group = &found->batch;
         if (moves_rows != depends_on(known, found->factors[PRODUCT_COLUMNS].load, index)) {
             latest = moves_rows ? PRODUCT_ROWS : PRODUCT_COLUMNS;
             group = &found->factors[latest].axes;
@@ -97,7 +97,7 @@ const product *find_product_of_halves(ir_program *program, const ir_node *launch
 
 // ---- Rebuilding
 
-static void map_axes(ir_copier *copier, const axis_group *axes, ir_node *flat) {
+static void map_axes(ir_copier *copier, const axis_set *axes, ir_node *flat) {
     ir_map_list(copier, axes->indexes, ir_unflatten(copier->program, flat, axes->extents));
 }
 

@@ -3,7 +3,7 @@
 #ifndef COMPILER_ANALYSIS_PRODUCT_H
 #define COMPILER_ANALYSIS_PRODUCT_H
 
-#include "compiler/ir/ir.h"
+#include "compiler/analysis/axes.h"
 
 // The columns have the later axis.
 enum {
@@ -12,15 +12,10 @@ enum {
     PRODUCT_SIDES
 };
 
-// Some of a launch's axes, in order.
-typedef struct axis_group {
-    ir_list indexes, extents;
-} axis_group;
-
 typedef struct factor {
     ir_node *load;
     ir_list operands;    // the nodes that its guard and indexes come from, in order
-    axis_group axes;     // those that the other factor ignores
+    axis_set axes;       // those that the other factor ignores
     ir_node *extent;     // of those together
     bool is_along_steps; // a step moves it to the next element in memory
 } factor;
@@ -29,7 +24,7 @@ typedef struct product {
     const ir_node *launch, *loop;
     ir_node *steps; // a host int
     factor factors[PRODUCT_SIDES];
-    axis_group batch; // the other axes
+    axis_set batch; // the other axes
 } product;
 
 // Gives NULL if the launch has no such loop.

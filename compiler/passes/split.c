@@ -35,6 +35,12 @@ enum {
     SHORTEST_PRODUCT_SPLIT = 1024,
 };
 
+// Parts that each have a GPU's whole workgroup are never many. Taking them for this many spares the passes that combine
+// them some questions, and so the call some plans.
+enum {
+    FEW_PARTS = 1024
+};
+
 // Where loads are wide, parts begin at multiples of this many trips.
 enum {
     ALIGNED_TRIPS = 32
@@ -55,6 +61,7 @@ enum {
 typedef struct division {
     reduction reduced;
     ir_node *length; // trips in each part but the last
+    bool has_few_parts;
 } division;
 
 // Where the trips differ from thread to thread, the host has only estimated them, so each thread divides its own.
@@ -83,6 +90,7 @@ static ir_list combine_parts(ir_copier *copier, const outline *self) {
     ir_program *program = copier->program;
     const division *divided = self->state;
     ir_node *loop = ir_open_count(program, self->parts, ir_copies_of(copier, ir_initials(self->moved)));
+    loop->control->expected_trips = divided->has_few_parts ? ir_number(program, GPUC_I64, FEW_PARTS) : NULL;
     ir_list partial = load_outlined(copier, self, ir_counter(loop));
     return ir_close_loop(program, loop, merge_partials(program, &divided->reduced, loop->control->carried, partial));
 }
@@ -175,6 +183,7 @@ static bool choose(ir_program *program, outline *planned) {
         aligned(program, ir_binary(program, IR_DIV, steps, steps_per_trip(program, planned->moved)), lanes);
     divided->length = ir_exceeds(program, length, 1) ? ir_convert(program, GPUC_I32, length) : ir_int(program, 1);
     planned->parts = ir_divide_up(program, ir_convert(program, GPUC_I32, trips), divided->length);
+    divided->has_few_parts = is_gpu(program->target) && lanes >= (int)program->target->lanes;
     planned->name = "partial";
     planned->produce = reduce_part;
     planned->consume = combine_parts;

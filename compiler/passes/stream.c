@@ -8,15 +8,18 @@
 #include "compiler/analysis/range.h"
 #include "compiler/passes/passes.h"
 
-// Nodes. A larger body has work enough to wait behind.
+// In nodes.
 enum {
-    LARGEST_BODY = 48
+    LARGEST_BODY = 64,  // a larger one has work enough to wait behind
+    MOST_GROWTH = 1024, // of a launch, for the sake of the driver's compile time
 };
 
 static bool streams(const ir_node *loop) {
+    IR_WALK (node, loop)
+        if (!(ir_ops[node->op].flags & PURE) && node->op != IR_STORE && node->op != IR_IF)
+            return false;
     return ir_is(ir_operand(loop, FOR_START), 0) && ir_is(ir_operand(loop, FOR_STEP), 1) &&
-           ir_counter(loop)->type == GPUC_I32 && ir_contains(loop, IR_LOAD) && !ir_holds_loop(loop) &&
-           !ir_contains(loop, IR_BARRIER) && size_inside(loop) <= LARGEST_BODY;
+           ir_counter(loop)->type == GPUC_I32 && ir_contains(loop, IR_LOAD) && size_inside(loop) <= LARGEST_BODY;
 }
 
 // `count` rounds of `trips_each`, from the trip `first`.
@@ -34,11 +37,13 @@ static ir_list copy_rounds(ir_copier *copier, const ir_node *loop, ir_node *firs
 static bool rewrite(ir_copier *copier, ir_node *node) {
     ir_program *program = copier->program;
     int run = (int)program->target->run_length;
-    if (node->op != IR_FOR || !streams(node))
+    int *growth = copier->state;
+    if (node->op != IR_FOR || !streams(node) || *growth + run * size_inside(node) > MOST_GROWTH)
         return false;
     ir_node *most = range_of(program, ir_operand(node, FOR_END)).high;
     if (most && most->op == IR_CONSTANT && most->value.integer <= 2 * (int64_t)run)
         return false;
+    *growth += run * size_inside(node);
     ir_node *trips = ir_trip_count(program, ir_copies_of(copier, node->operands));
     ir_node *rounds = ir_with(program, IR_DIV, trips, run);
     ir_list carried = ir_copies_of(copier, ir_initials(node));
@@ -49,7 +54,11 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     return true;
 }
 
+static ir_node *unroll_in_launch(ir_program *program, ir_node *launch) {
+    return ir_contains(launch, IR_FOR) ? ir_rewrite_launch(program, launch, rewrite, &(int){0}) : launch;
+}
+
 void unroll_streams(ir_program *program) {
     if (program->target->run_length > 1)
-        ir_rewrite_launches(program, rewrite, NULL);
+        ir_replace_launches(program, unroll_in_launch);
 }

@@ -23,13 +23,20 @@ enum {
     IDLE_FACTOR = 4,  // a tile's independent outputs hide latency as threads do, so this many times fewer will do
 };
 
+// A tile of more accumulators than this takes a driver seconds to compile, so the launch must be known to do this many
+// operations.
+enum {
+    USUAL_VALUES = 64,
+    WORK_FOR_MORE_VALUES = 1 << 28
+};
+
 // In arithmetic operations. A processor loads a scalar into every lane almost for free.
 static const double load_cost = 8, scalar_load_cost = 2, scalar_cost = 0.5;
 
 // Doubling a tile has to save about 6%.
 static const double size_penalty = 0.08;
 
-static const int gpu_sides[] = {1, 2, 4, 8, 0}, processor_sides[] = {1, 2, 3, 4, 6, 8, 12, 16, 0};
+static const int gpu_sides[] = {1, 2, 4, 8, 16, 0}, processor_sides[] = {1, 2, 3, 4, 6, 8, 12, 16, 0};
 
 typedef struct tiling {
     ir_program *program;
@@ -161,6 +168,14 @@ static bool note_gather(tiling *self, const ir_node *load) {
     return self->gathers_along[load->id] > 0;
 }
 
+static int accumulators_for(ir_program *program, const ir_node *launch) {
+    int most = (int)program->target->tile_values;
+    ir_node *for_thread = cost_times(program, steps_in(program, launch), ir_int(program, size_inside(launch)));
+    ir_node *work = cost_times(program, cost_of_extents(program, launch->operands), for_thread);
+    return most <= USUAL_VALUES || ir_is(ir_with(program, IR_LT, work, WORK_FOR_MORE_VALUES), false) ? most
+                                                                                                     : USUAL_VALUES;
+}
+
 // The outputs of a tile would need scratch arrays of their own.
 static int largest_tile(tiling *self) {
     const ir_node *launch = self->known->launch;
@@ -175,8 +190,10 @@ static int largest_tile(tiling *self) {
         if (ir_is_loop(node) && ir_carried_words(node) > most_carried)
             most_carried = ir_carried_words(node);
     }
-    int by_registers = (int)self->program->target->tile_values / (most_carried * self->parts);
-    int by_code = LARGEST_BODY / ((size_inside(launch) + FRAME_SIZE) * self->parts);
+    int values = accumulators_for(self->program, launch);
+    int by_registers = values / (most_carried * self->parts);
+    int largest_body = values > USUAL_VALUES ? LARGEST_BODY / USUAL_VALUES * values : LARGEST_BODY;
+    int by_code = largest_body / ((size_inside(launch) + FRAME_SIZE) * self->parts);
     return loads < FEWEST_LOADS && !ir_holds_loop(launch) ? 1 : by_registers < by_code ? by_registers : by_code;
 }
 
@@ -189,17 +206,57 @@ ir_node *block_start(ir_program *program, ir_node *block, ir_node *size, ir_node
     return ir_binary(program, IR_MIN, first, ir_binary(program, IR_SUB, extent, size));
 }
 
-// For the axes whose last tile is moved back and masked: where a tile was due to begin, and an output's index.
 typedef struct edges {
-    ir_list dues, indexes;
+    unsigned *guarded_axes; // by array id, a bit for each axis on which some tap of a window has a guard
+    ir_list dues,
+        indexes; // for the axes whose last tile is masked: where a tile was due to begin, and an output's index
 } edges;
+
+// Adds the axes that the guard tests. False if it tests anything but the load's own indexes.
+static bool find_guarded_axes(const ir_node *load, const ir_node *guard, unsigned *axes) {
+    if (guard->op == IR_AND)
+        return find_guarded_axes(load, ir_operand(guard, 0), axes) &&
+               find_guarded_axes(load, ir_operand(guard, 1), axes);
+    ir_list indexes = ir_access_indexes(load);
+    for (int axis = 0; guard->op == IR_INSIDE && axis < indexes.count; axis++) {
+        if (ir_operand(guard, 0) == indexes.items[axis] && ir_operand(guard, 1) == load->array->sizes.items[axis]) {
+            *axes |= 1U << axis;
+            return true;
+        }
+    }
+    return ir_is(guard, true);
+}
+
+// A processor has the interior pass instead.
+static unsigned *find_window_guards(const tiling *self) {
+    unsigned *guarded_axes = NEW_ARRAY(self->program->job, unsigned, self->program->arrays.count);
+    IR_WALK (node, self->known->launch)
+        if (!self->workgroup && node->op == IR_LOAD && (self->overlaps[node->id] & sources_of(self->known, node)))
+            find_guarded_axes(node, ir_operand(node, 0), &guarded_axes[node->array->id]);
+    return guarded_axes;
+}
+
+// Two taps that read one element are shared only if they have one guard, so those that were dropped are put back.
+static bool guard_like_window(ir_copier *copier, const ir_node *load, unsigned axes) {
+    ir_program *program = copier->program;
+    if (!axes || !find_guarded_axes(load, ir_operand(load, 0), &axes))
+        return false;
+    ir_list indexes = ir_copies_of(copier, ir_access_indexes(load));
+    ir_node *guard = ir_bool(program, true);
+    for (int axis = 0; axis < indexes.count; axis++)
+        if (axes >> axis & 1)
+            guard = ir_binary(program, IR_AND, guard,
+                              ir_binary(program, IR_INSIDE, indexes.items[axis], load->array->sizes.items[axis]));
+    ir_copy_access(copier, load, guard, indexes);
+    return true;
+}
 
 // The mask is worked out where it is used, so that it takes no registers during the loops.
 static bool rewrite(ir_copier *copier, ir_node *node) {
     ir_program *program = copier->program;
     const edges *moved = copier->state;
     if (node->control || (ir_ops[node->op].flags & PURE))
-        return false;
+        return node->op == IR_LOAD && guard_like_window(copier, node, moved->guarded_axes[node->array->id]);
     ir_node *is_new = ir_bool(program, true);
     for (int i = 0; i < moved->dues.count; i++)
         is_new = ir_binary(program, IR_AND, is_new,
@@ -219,7 +276,7 @@ static ir_node *apply_tiling(const tiling *self) {
     }
     ir_node *tiles = ir_open_parallel(program, TAG_THREADS, counts);
     ir_node *tile = ir_open_parallel(program, TAG_UNROLLED, sides);
-    edges masked = {0};
+    edges masked = {.guarded_axes = find_window_guards(self)};
     ir_copier copier = ir_new_copier(program, launch, rewrite, &masked);
     for (int axis = 0; axis < extents.count; axis++) {
         ir_node *side = sides.items[axis];

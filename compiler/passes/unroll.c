@@ -42,10 +42,11 @@ typedef struct unroller {
     dependence known;
 } unroller;
 
-// Each copy of a staged product is a lot of code, and gains nothing where there is one sum and the host has its bounds.
+// Each copy of a tiled product is a lot of code for a Vulkan driver, and gains nothing where there is one sum and the
+// host has its bounds.
 static bool is_around_product(const ir_program *program, const unroller *self, const ir_node *loop) {
     return loop->control->carried.count == 1 && !(sources_of(&self->known, loop) & FROM_UNBOUNDED) &&
-           is_staged_product(program, &self->known, loop);
+           !program->target->vector_width && find_product(&self->known, loop).loads_by_column;
 }
 
 static bool rewrite(ir_copier *copier, ir_node *node) {

@@ -52,14 +52,16 @@ static const tuning integrated_gpu = {
 };
 
 // A processor core runs a workgroup as a loop over vectors, so a few small workgroups fill the machine. A barrier
-// suspends each of those vectors in turn, which costs more than sharing a loop saves. The driver's fma() may round
-// twice.
+// suspends each of those vectors in turn, which costs more than sharing a loop saves. Each lane of a load is a branch
+// of its own, which costs far more than an accumulator that has no register, so loads are wide and tiles are large. The
+// driver's fma() may round twice.
 static const tuning software = {
     .features = TARGET_EXACT_DIVISION,
     .workgroup_size = 64,
     .lanes = 1,
     .busy_threads = 256,
-    .tile_values = 64,
+    .tile_values = 256,
+    .run_length = 4,
     .submission_work = UINT64_C(1) << 32,
 };
 
