@@ -57,8 +57,9 @@ static const pass usual_passes[] = {
 };
 
 // These start first, so that the processors finish together.
-static const char *const long_suites[] = {"math",      "language", "schedule_results", "gpujs", "workgroups",
-                                          "same_as_c", "layers",   "operators",        "emit",  NULL};
+static const char *const long_suites[] = {
+    "math",       "language",           "gpujs",  "schedule_results", "same_as_c", "examples", "variants",
+    "workgroups", "workgroups_sharing", "layers", "operators",        "cli",       "emit",     NULL};
 
 typedef struct job {
     const pass *within;
