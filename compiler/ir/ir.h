@@ -13,6 +13,7 @@
 #include "compiler/ir/ops.h"
 #include "compiler/job.h"
 #include "compiler/target.h"
+#include "support/packing.h"
 
 typedef struct ir_node ir_node;
 typedef LIST(ir_node *) ir_list;
@@ -28,6 +29,12 @@ typedef enum ir_array_kind {
     ARRAY_SHARED,    // one workgroup's scratch
 } ir_array_kind;
 
+// How a quantised input is stored, as support/packing.h describes. It is an array of floats until the unpack pass.
+typedef struct ir_packing {
+    gpuc_quant_format format;
+    ir_node *group, *code_words, *scale_count; // host ints
+} ir_packing;
+
 // The sizes, strides and offset are host ints that count elements.
 typedef struct ir_array {
     ir_array_kind kind;
@@ -39,6 +46,7 @@ typedef struct ir_array {
     int input;              // which of the call's inputs or results it is
     bool is_image;          // of a result
     const scalar *contents; // of a table
+    ir_packing packing;     // of an input
 } ir_array;
 
 typedef enum ir_tag {

@@ -153,7 +153,7 @@ void ir_print(const ir_program *program, text *out) {
     for (int i = 0; i < program->arrays.count; i++) {
         const ir_array *array = program->arrays.items[i];
         text_format(out, "%s %s.%d: %s", array_kind_names[array->kind], array->name, array->id,
-                    dtypes[array->dtype].name);
+                    array->packing.format ? quant_formats[array->packing.format].name : dtypes[array->dtype].name);
         print_list(out, "[", array->sizes, "]");
         if (array->kind == ARRAY_INPUT || array->kind == ARRAY_OUT) {
             print_list(out, " strides [", array->strides, "]");
