@@ -9,8 +9,9 @@
 // The inputs are the kernel's parameters, and then the constants that it reads.
 enum {
     RANDOM_KEY_SLOTS = 2,
+    PACKING_SLOTS = 3,
     MAX_INPUTS = MAX_PARAMETERS + MAX_CONSTANTS,
-    MAX_SLOTS = (MAX_INPUTS + MAX_RESULTS) * (2 * GPUC_MAX_RANK + 1) + GPUC_MAX_RANK + RANDOM_KEY_SLOTS,
+    MAX_SLOTS = (MAX_INPUTS + MAX_RESULTS) * (2 * GPUC_MAX_RANK + 1 + PACKING_SLOTS) + GPUC_MAX_RANK + RANDOM_KEY_SLOTS,
 };
 
 typedef enum input_kind {
@@ -21,7 +22,8 @@ typedef enum input_kind {
 
 typedef struct input_type {
     uint8_t kind, dtype, rank;
-    uint8_t is_image;
+    uint8_t is_image : 1;
+    uint8_t quant_format : 7;
 } input_type;
 
 // Signatures are compared and hashed as bytes, so this has no padding, and what is unused is zero.
@@ -40,9 +42,10 @@ typedef struct call_signature {
 // The slots hold each input in turn, the sizes of the output if the host set it, each destination, and lastly two u32s
 // of a key if the kernel draws random numbers. A number is one slot. A tensor is its sizes, its strides and its offset,
 // all i32. An axis of size 1 has the stride that it would have in row-major order, and an empty tensor has strides and
-// an offset of 0.
+// an offset of 0. A quantised tensor adds its group, its count of code words and its count of scales.
 static inline int input_slot_count(input_type input) {
-    return input.kind == INPUT_TENSOR ? 2 * input.rank + 1 : input.kind == INPUT_NUMBER;
+    return input.kind == INPUT_TENSOR ? 2 * input.rank + 1 + (input.quant_format ? PACKING_SLOTS : 0)
+                                      : input.kind == INPUT_NUMBER;
 }
 
 typedef struct kernel_call {

@@ -373,5 +373,6 @@ GPUC_API gpuc_status gpuc_save_trace(gpuc_context *context, const char *path);
 
 #include "gpuc/macros.h"
 #include "gpuc/operators.h"
+#include "gpuc/quantize.h"
 
 #endif

@@ -175,10 +175,15 @@ static int write_layout(scalar *slots, const tensor_layout *layout) {
 static input_type add_tensor(bound_call *bound, const gpuc_tensor *tensor) {
     const tensor_layout *layout = &tensor->layout;
     bound->call.slot_count += write_layout(bound->slots + bound->call.slot_count, layout);
+    const packing *stored = tensor_is_quantized(tensor) ? &tensor->storage->packing : NULL;
+    if (stored)
+        add_slots(bound, (int64_t[]){stored->group, packing_code_words(stored), packing_scale_count(stored)},
+                  PACKING_SLOTS);
     return (input_type){.kind = INPUT_TENSOR,
                         .dtype = (uint8_t)tensor->dtype,
                         .rank = (uint8_t)layout->shape.rank,
-                        .is_image = tensor->is_image};
+                        .is_image = tensor->is_image,
+                        .quant_format = stored ? stored->format : GPUC_QUANT_NONE};
 }
 
 static input_type add_value(bound_call *bound, const gpuc_value *value) {

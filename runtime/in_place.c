@@ -53,6 +53,9 @@ static gpuc_status check_written(const in_place_call *call) {
     const kernel_source *source = call->source;
     for (int i = 0; i < source->output_count; i++) {
         const gpuc_tensor *written = call->written[i];
+        if (written && tensor_is_quantized(written))
+            return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s cannot write '%s' into a quantised tensor, which is read-only",
+                        source->name, source->output_names[i]);
         if (written && layout_overlaps_itself(&written->layout))
             return fail(GPUC_ERROR_INVALID_ARGUMENT,
                         "%s cannot write '%s' into a view of shape %s and strides %s, which repeats its elements",

@@ -3,6 +3,7 @@
 // little memory of its own, and a few scattered elements do not fetch all that lies between them.
 #include "runtime/tensor.h"
 
+#include "runtime/in_place.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
@@ -152,6 +153,16 @@ static gpuc_status check_read(const gpuc_tensor *tensor, gpuc_dtype dtype, const
     return dtype_check(dtype);
 }
 
+static gpuc_status read_decoded(gpuc_tensor *quantized, gpuc_dtype dtype, void *out) {
+    tensor_layout row_major = layout_make(&quantized->layout.shape, NULL, 0);
+    gpuc_tensor *plain = tensor_allocate(quantized->context, GPUC_F32, &row_major);
+    gpuc_status status = plain ? tensor_copy(quantized, plain) : fail_propagated();
+    if (status == GPUC_OK)
+        status = gpuc_read(plain, dtype, out, gpuc_tensor_count(plain));
+    gpuc_release(plain);
+    return status;
+}
+
 gpuc_status gpuc_read(gpuc_tensor *tensor, gpuc_dtype dtype, void *out, size_t capacity) {
     if (!tensor)
         return fail_propagated();
@@ -161,6 +172,6 @@ gpuc_status gpuc_read(gpuc_tensor *tensor, gpuc_dtype dtype, void *out, size_t c
     if (status == GPUC_OK)
         status = faults_report(tensor->context, tensor->storage->outcome);
     if (status == GPUC_OK && gpuc_tensor_count(tensor) > 0)
-        status = read_elements(tensor, dtype, out);
+        status = tensor_is_quantized(tensor) ? read_decoded(tensor, dtype, out) : read_elements(tensor, dtype, out);
     return status;
 }

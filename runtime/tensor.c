@@ -218,26 +218,27 @@ static bool is_within_limit(int64_t distance) {
 }
 
 // The view's offset counts from `origin`.
-static bool lies_within(const tensor_layout *view, int64_t origin, const tensor_storage *storage) {
+static bool lies_within(const tensor_layout *view, int64_t origin, int64_t count) {
     for (int axis = 0; axis < view->shape.rank; axis++)
         if (!is_within_limit(view->strides[axis]))
             return false;
     if (!is_within_limit(view->offset))
         return false;
     layout_span span = layout_reach(view);
-    return origin + span.first >= 0 && origin + span.last < storage->count;
+    return origin + span.first >= 0 && origin + span.last < count;
 }
 
 static gpuc_status place_view(const gpuc_tensor *tensor, tensor_layout *view) {
     if (shape_count(&view->shape) == 0)
         return GPUC_OK;
     int64_t origin = tensor->layout.offset;
-    if (!lies_within(view, origin, tensor->storage))
+    int64_t count = tensor_is_quantized(tensor) ? tensor->storage->packing.count : tensor->storage->count;
+    if (!lies_within(view, origin, count))
         return fail(GPUC_ERROR_INDEX_OUT_OF_RANGE,
                     "a view of shape %s, strides %s and offset %" PRId64 " reaches outside its storage, which has "
                     "%" PRId64 " elements and holds the tensor's first at %" PRId64,
                     shape_text(view->shape).chars, shape_text(gpuc_make_shape(view->shape.rank, view->strides)).chars,
-                    view->offset, tensor->storage->count, origin);
+                    view->offset, count, origin);
     view->offset += origin;
     return GPUC_OK;
 }

@@ -5,12 +5,14 @@
 #include "runtime/context.h"
 #include "runtime/outputs.h"
 #include "runtime/shape.h"
+#include "support/packing.h"
 
 typedef struct tensor_storage {
     size_t references;
     device_buffer *buffer; // NULL for a placeholder
     int64_t count;         // in elements
     call_outcome *outcome; // whether its contents can be trusted; NULL if they can
+    packing packing;       // if it is quantised
 } tensor_storage;
 
 struct gpuc_tensor {
@@ -23,6 +25,11 @@ struct gpuc_tensor {
     call_outputs *outputs; // that call's, unless it had only a result
     scope_place place;
 };
+
+// Whether its layout counts the elements that codes stand for. A handle of another type sees the bytes themselves.
+static inline bool tensor_is_quantized(const gpuc_tensor *tensor) {
+    return tensor->dtype == GPUC_F32 && tensor->storage->packing.format;
+}
 
 // A tensor in the innermost scope, with contents yet to be written. Its storage ends where the layout does.
 gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tensor_layout *layout);
