@@ -27,6 +27,8 @@ static type common_result(checker *self) {
         if (is_unknown(value->type))
             continue;
         first = first ? first : value;
+        for (variable *array = variable_behind(value); array; array = array->aliased)
+            array->is_returned = true;
         if (value->type.rank != first->type.rank) {
             report_error(self->job, value->at, "this returns %s, and an earlier return gives %s",
                          value->type.rank > 0 ? "an array" : "a number",
@@ -95,7 +97,14 @@ static bool has_enough_arguments(checker *self, const function *callee, int coun
 static void note_effects(checker *self, const instance *callee, term_list arguments) {
     for (int i = 0; i < arguments.count; i++) {
         const term *argument = arguments.items[i];
-        if (callee->parameters.items[i]->last_write && !callee->parameters.items[i]->is_reassigned)
+        const variable *parameter = callee->parameters.items[i];
+        if (parameter->last_write &&
+            (parameter->is_reassigned ? variable_behind(argument) != NULL : argument->kind == TERM_CHOICE)) {
+            report_warning(self->job, argument->at,
+                           "'%s' gets a copy of this, so unlike in JavaScript a write to it will not show here",
+                           parameter->name);
+            report_hint(self->job, "pass a slice() to say that a copy is meant");
+        } else if (parameter->last_write)
             note_write(self, variable_behind(argument->kind == TERM_ADOPT ? argument->operands.items[0] : argument));
     }
     for (int i = 0; i < callee->assigns_outside.count; i++) {

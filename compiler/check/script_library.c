@@ -239,6 +239,12 @@ term *call_library(checker *self, const char *path, const expression *source) {
         return strcmp(path, "console.log") == 0 ? check_log(self, source, first)
                                                 : adopt(self, check_assert(self, source, first));
     term_list arguments = check_operands(self, source, first);
+    if (strcmp(path, "Math.atan") == 0 && arguments.count == 2) {
+        report_warning(self->job, arguments.items[1]->at,
+                       "Math.atan() ignores a second argument, which it would not on a GPU in GPU.js");
+        report_hint(self->job, "write Math.atan2(y, x) to get what GPU.js gives");
+        arguments.count = 1;
+    }
     if (row->arity < 0 ? arguments.count <= MAX_PARAMETERS : arguments.count == row->arity)
         return row->check(self, row, arguments, source);
     report_error(self->job, source->at, "%s() takes %s%d argument%s, not %d", path, row->arity < 0 ? "up to " : "",

@@ -13,8 +13,7 @@
 void note_write(checker *self, variable *array) {
     for (; array; array = array->aliased) {
         array->last_write = self->term_count;
-        if (!array->is_global)
-            note_assignment(self, array);
+        note_assignment(self, array);
     }
 }
 
@@ -23,14 +22,22 @@ static int horizon_of(const checker *self, const variable *array) {
     return outlives_trip ? self->scope->outermost_loop_start : self->term_count;
 }
 
+// Whether JavaScript might give that operand's very array as the term's value, or as a row of it.
+static bool passes_on(const term *array, int operand) {
+    if (array->kind == TERM_CALL)
+        return array->callee->parameters.items[operand]->is_returned;
+    return array->kind == TERM_CHOICE || array->kind == TERM_LIST || (array->kind == TERM_SEQUENCE && operand == 1) ||
+           (array->kind == TERM_ASSIGN && operand == 0);
+}
+
 static void note_gift(checker *self, const term *array, const variable *to, bool is_copy) {
-    if (array->kind == TERM_CHOICE || array->kind == TERM_LIST) {
-        for (int i = 0; i < array->operands.count; i++)
-            note_gift(self, array->operands.items[i], to, true);
+    if (array->type.rank == 0)
         return;
-    }
-    const variable *from = array->type.rank > 0 ? variable_behind(array) : NULL;
-    if (from && !(from->is_parameter && from->owner->source == self->request->kernel))
+    for (int i = 0; i < array->operands.count; i++)
+        if (passes_on(array, i))
+            note_gift(self, array->operands.items[i], to, true);
+    const variable *from = variable_behind(array);
+    if (from && from != to && !(from->is_parameter && from->owner->source == self->request->kernel))
         PUSH(self->job, self->scope->gifts,
              (array_gift){from, to, array->at, horizon_of(self, from), horizon_of(self, to), is_copy});
 }

@@ -51,6 +51,7 @@ struct variable {
     variable *hidden;
     int scope_depth, loop_depth, last_assigning_loop;
     variable *aliased;       // the array that it may be a name for a part of
+    bool is_returned;        // it, or a part of it
     bool is_unset;           // it has been neither given a value nor read, so its type is open
     const char *path;        // what it stands for instead of a value, such as "this.thread" or "Math.floor"
     struct closure *closure; // likewise, a function

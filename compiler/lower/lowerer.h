@@ -135,6 +135,7 @@ typedef struct lowerer {
     bool has_learnt; // so this round is to be thrown away
     LIST(lesson *) to_be_mixed;
     int estimates_tested;
+    const struct drift *drifts; // of the loops that have closed
 } lowerer;
 
 static inline value scalar_value(ir_node *only) {
@@ -219,6 +220,7 @@ void yield_results(lowerer *self, ir_node *launch, place returned);
 
 // script_arithmetic.c
 ir_node *lower_script_operation(lowerer *self, const term *source);
+ir_node *lower_script_index(lowerer *self, const term *source, ir_node *size);
 
 // script_arrays.c
 ir_node *load_number(lowerer *self, const place *element, ir_list indexes);
@@ -241,7 +243,9 @@ void learn_at_end_of_round(lowerer *self);
 
 // carrying.c
 void carry_cells(lowerer *self, carried_list *list, const place *held);
+void prepare_carrying(lowerer *self, const step *source, carried_list list); // before the first test
 ir_node *open_carrying(lowerer *self, const step *source, carried_list list);
+void note_onward(carried_list list); // where a trip is sure not to have left the loop
 void close_carrying(lowerer *self, ir_node *loop, carried_list list, bool tests_estimates);
 
 // steps.c

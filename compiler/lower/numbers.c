@@ -57,7 +57,25 @@ static ir_node *wrap_real(ir_program *program, ir_node *real) {
 }
 
 number whole_from_real(lowerer *self, ir_node *real) {
-    return narrow_on_host(self, (number){.kind = NUMBER_WHOLE, .bits = wrap_real(self->program, real), .real = real});
+    ir_node *bits = wrap_real(self->program, real);
+    return narrow_on_host(self, (number){NUMBER_WHOLE, bits, real, .is_exact = real->type == GPUC_F32});
+}
+
+// As ints have no negative zero, that one stays a float.
+static ir_node *has_int_form(ir_program *program, ir_node *real) {
+    ir_node *bits = ir_compute(program, IR_BITCAST, GPUC_I64, real, NULL, NULL);
+    return ir_binary(program, IR_AND, ir_binary(program, IR_EQ, real, ir_unary(program, IR_TRUNC, real)),
+                     ir_with(program, IR_NE, bits, INT64_MIN));
+}
+
+number whole_if_host_says(lowerer *self, number of) {
+    return ir_decide(self->program, has_int_form(self->program, of.real)) ? whole_from_real(self, of.real) : of;
+}
+
+// One that is too large for a float to hold may be whole, and asking costs ordinary floats no variants.
+static number adopted_double(lowerer *self, ir_node *real) {
+    bool is_small = ir_decide(self->program, is_below(self->program, ir_unary(self->program, IR_ABS, real), 0x1p24));
+    return is_small ? float_number(real) : whole_if_host_says(self, float_number(real));
 }
 
 number narrow_on_host(lowerer *self, number of) {
@@ -75,8 +93,10 @@ number adopted_number(lowerer *self, ir_node *plain) {
     gpuc_dtype real_type = ir_on_host(plain) ? GPUC_F64 : GPUC_F32;
     if (plain->type == GPUC_BOOL || plain->type == GPUC_I32)
         return int_number(plain);
+    if (plain->type == GPUC_F64 && ir_on_host(plain))
+        return adopted_double(self, plain);
     if (dtype_is_float(plain->type))
-        return float_number(plain->type == GPUC_F64 ? ir_convert(program, real_type, plain) : plain);
+        return float_number(ir_convert(program, GPUC_F32, plain));
     ir_node *bits = ir_convert(program, GPUC_I32, plain);
     if (plain->op == IR_LOAD && dtypes[plain->array->dtype].size < 4)
         return int_number(bits);
@@ -87,6 +107,10 @@ number adopted_number(lowerer *self, ir_node *plain) {
 
 bool is_on_host(number of) {
     return (!of.bits || ir_on_host(of.bits)) && (!of.real || ir_on_host(of.real));
+}
+
+bool is_host_float(number of) {
+    return of.kind == NUMBER_FLOAT && of.real->type == GPUC_F64;
 }
 
 bool is_constant(number of, double *amount) {
@@ -100,7 +124,7 @@ bool is_constant(number of, double *amount) {
 // JavaScript itself has lost the low bits past 2^53.
 bool fits_float(number of) {
     double amount;
-    if (of.kind == NUMBER_TRUTH || of.kind == NUMBER_FLOAT)
+    if (of.kind == NUMBER_TRUTH || of.kind == NUMBER_FLOAT || of.is_exact)
         return true;
     return is_constant(of, &amount) && (!(fabs(amount) < 0x1p53) || amount == (double)(float)amount);
 }
@@ -117,14 +141,30 @@ static bool is_hash(const ir_node *host, int depth) {
     return host->op == IR_XOR;
 }
 
+range any_int(ir_program *program) {
+    return (range){ir_number(program, GPUC_I64, INT32_MIN), ir_number(program, GPUC_I64, INT32_MAX)};
+}
+
 range interval_of(lowerer *self, ir_node *bits) {
     enum {
         DEEPEST_HASH = 4
     };
     ir_program *program = self->program;
     range known = ir_on_host(bits) && is_hash(bits, DEEPEST_HASH) ? (range){0} : range_of(program, bits);
-    return known.low ? known
-                     : (range){ir_number(program, GPUC_I64, INT32_MIN), ir_number(program, GPUC_I64, INT32_MAX)};
+    return known.low ? known : any_int(program);
+}
+
+range interval_of_result(ir_program *program, ir_op op, range a, range b) {
+    if (op != IR_MUL)
+        return (range){ir_binary(program, op, a.low, op == IR_SUB ? b.high : b.low),
+                       ir_binary(program, op, a.high, op == IR_SUB ? b.low : b.high)};
+    range all = {0};
+    for (int corner = 0; corner < 4; corner++) {
+        ir_node *at = ir_binary(program, op, corner & 1 ? a.high : a.low, corner & 2 ? b.high : b.low);
+        all = corner == 0 ? (range){at, at}
+                          : (range){ir_binary(program, IR_MIN, all.low, at), ir_binary(program, IR_MAX, all.high, at)};
+    }
+    return all;
 }
 
 // ---- Reading them
@@ -138,6 +178,10 @@ ir_node *fits_int(lowerer *self, number whole) {
     ir_program *program = self->program;
     if (whole.kind < NUMBER_WHOLE)
         return ir_bool(program, true);
+    if (whole.is_exact)
+        return ir_binary(program, IR_AND,
+                         ir_binary(program, IR_LE, real_constant(program, whole.real, -0x1p31), whole.real),
+                         is_below(program, whole.real, 0x1p31));
     self->estimates_tested += !is_on_host(whole);
     ir_node *gap = ir_binary(program, IR_SUB, whole.real, ir_convert(program, whole.real->type, whole.bits));
     return is_below(program, ir_unary(program, IR_ABS, gap), 0x1p31);
@@ -146,7 +190,7 @@ ir_node *fits_int(lowerer *self, number whole) {
 ir_node *real_of(lowerer *self, number of, gpuc_dtype precision) {
     ir_program *program = self->program;
     ir_node *estimate = estimate_of(self, of, precision);
-    if (of.kind != NUMBER_WHOLE || of.real->type == GPUC_F64)
+    if (of.kind != NUMBER_WHOLE || of.is_exact || of.real->type == GPUC_F64)
         return estimate;
     return ir_select(program, fits_int(self, of), ir_convert(program, precision, of.bits), estimate);
 }
@@ -158,7 +202,8 @@ ir_node *truth_of(lowerer *self, number of) {
         return has_bits;
     ir_node *has_size =
         ir_binary(program, IR_LT, real_constant(program, of.real, 0), ir_unary(program, IR_ABS, of.real));
-    return of.kind == NUMBER_WHOLE ? ir_select(program, fits_int(self, of), has_bits, has_size) : has_size;
+    bool is_estimate = of.kind == NUMBER_WHOLE && !of.is_exact;
+    return is_estimate ? ir_select(program, fits_int(self, of), has_bits, has_size) : has_size;
 }
 
 ir_node *exact_bits(lowerer *self, number of, ir_node **all_whole) {

@@ -13,6 +13,7 @@
 typedef struct number {
     number_kind kind;
     ir_node *bits, *real;
+    bool is_exact; // a whole number whose float is no mere estimate
 
     // What a float came from, while that may still give its low bits or its floor exactly.
     ir_op op;
@@ -40,6 +41,7 @@ number adopted_number(lowerer *self, ir_node *plain); // of any type that the C 
 // ---- Reading them
 
 bool is_on_host(number of);
+bool is_host_float(number of); // a double, which may yet be whole
 bool is_constant(number of, double *amount);
 bool fits_float(number of);    // exactly, as far as lowering can tell
 bool has_more_bits(number of); // than its float holds, perhaps
@@ -55,7 +57,13 @@ ir_node *bits_of(lowerer *self, number of); // JavaScript's ToInt32
 // The low 32 bits, which are right if `*all_whole` holds. It is narrowed to say so.
 ir_node *exact_bits(lowerer *self, number of, ir_node **all_whole);
 
-range interval_of(lowerer *self, ir_node *bits); // of an int; all of them if nothing is known
+range any_int(ir_program *program);
+range interval_of(lowerer *self, ir_node *bits);                           // of an int; any if nothing is known
+range interval_of_result(ir_program *program, ir_op op, range a, range b); // add, sub or mul
+
+// These ask the host, so each may make a variant.
+number narrow_on_host(lowerer *self, number of);     // to an int, if it is one
+number whole_if_host_says(lowerer *self, number of); // of a host float
 
 // As a typed array would hold it. The node has the type that `dtype` is computed as.
 ir_node *store_as(lowerer *self, number of, gpuc_dtype dtype);
@@ -82,6 +90,5 @@ number round_number(lowerer *self, ir_op op, number of);
 number divide_numbers(lowerer *self, number a, number b);
 number whole_quotient(lowerer *self, ir_op rounding, number a, number b);
 number remainder_of(lowerer *self, number a, number b);
-number narrow_on_host(lowerer *self, number of); // to an int, if the host can tell that it is one
 
 #endif

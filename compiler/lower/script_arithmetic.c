@@ -12,20 +12,20 @@ static gpuc_dtype precision_for(number a, number b) {
     return is_on_host(a) && is_on_host(b) ? GPUC_F64 : GPUC_F32;
 }
 
-// ---- Sums and products
-
-static range interval_of_result(ir_program *program, ir_op op, range a, range b) {
-    if (op != IR_MUL)
-        return (range){ir_binary(program, op, a.low, op == IR_SUB ? b.high : b.low),
-                       ir_binary(program, op, a.high, op == IR_SUB ? b.low : b.high)};
-    range all = {0};
-    for (int corner = 0; corner < 4; corner++) {
-        ir_node *at = ir_binary(program, op, corner & 1 ? a.high : a.low, corner & 2 ? b.high : b.low);
-        all = corner == 0 ? (range){at, at}
-                          : (range){ir_binary(program, IR_MIN, all.low, at), ir_binary(program, IR_MAX, all.high, at)};
-    }
-    return all;
+static bool is_exact_in_float(lowerer *self, number whole) {
+    if (whole.kind == NUMBER_WHOLE)
+        return fits_float(whole);
+    ir_program *program = self->program;
+    range known = interval_of(self, whole.bits);
+    return !ir_exceeds(program, ir_binary(program, IR_MAX, known.high, ir_unary(program, IR_NEG, known.low)), 1 << 24);
 }
+
+// What was rounded from a float is cheapest as a float, as long as the other loses nothing by that.
+static bool meet_as_floats(lowerer *self, number a, number b) {
+    return (a.is_exact || b.is_exact) && is_exact_in_float(self, a) && is_exact_in_float(self, b);
+}
+
+// ---- Sums and products
 
 static bool cannot_wrap(lowerer *self, ir_op op, ir_node *a, ir_node *b) {
     ir_program *program = self->program;
@@ -42,8 +42,9 @@ static number combine_wholes(lowerer *self, ir_op op, number a, number b) {
     if (a.kind <= NUMBER_INT && b.kind <= NUMBER_INT && cannot_wrap(self, op, first, second))
         return int_number(bits);
     gpuc_dtype precision = precision_for(a, b);
-    first = (op == IR_MUL ? real_of : estimate_of)(self, a, precision);
-    second = (op == IR_MUL ? real_of : estimate_of)(self, b, precision);
+    bool takes_estimates = op != IR_MUL && precision == GPUC_F32;
+    first = (takes_estimates ? estimate_of : real_of)(self, a, precision);
+    second = (takes_estimates ? estimate_of : real_of)(self, b, precision);
     number result = {.kind = NUMBER_WHOLE, .bits = bits, .real = ir_binary(program, op, first, second)};
     return is_constant(result, &(double){0}) ? narrow_on_host(self, result) : result;
 }
@@ -89,6 +90,8 @@ static number change_sign(lowerer *self, ir_op op, number of) {
     ir_program *program = self->program;
     if (!is_whole(of))
         return float_from(self, ir_unary(program, op, of.real), op, of, NULL);
+    if (of.is_exact)
+        return whole_from_real(self, ir_unary(program, op, of.real));
     if (op == IR_NEG && of.kind == NUMBER_INT && ir_is(of.bits, 0))
         return float_number(ir_constant(program, GPUC_F64, (scalar){.real = -0.0}));
     number zero = int_number(ir_int(program, 0));
@@ -106,6 +109,8 @@ static ir_node *compare_wholes(lowerer *self, ir_op op, number a, number b) {
     ir_program *program = self->program;
     if (a.kind <= NUMBER_INT && b.kind <= NUMBER_INT)
         return ir_binary(program, op, bits_of(self, a), bits_of(self, b));
+    if (meet_as_floats(self, a, b))
+        return ir_binary(program, op, real_of(self, a, GPUC_F32), real_of(self, b, GPUC_F32));
     number gap = combine_wholes(self, IR_SUB, a, b);
     return ir_select(program, fits_int(self, gap), ir_with(program, op, gap.bits, 0),
                      ir_binary(program, op, estimate_of(self, a, GPUC_F32), estimate_of(self, b, GPUC_F32)));
@@ -113,7 +118,7 @@ static ir_node *compare_wholes(lowerer *self, ir_op op, number a, number b) {
 
 // A whole number is below 2.5 just when it is below 3, which lets a loop with such a bound be counted.
 static number as_bound(lowerer *self, number bound, number other, bool rounds_up) {
-    if (!is_whole(other) || !is_on_host(bound) || is_on_host(other))
+    if (!is_whole(other) || !is_on_host(bound))
         return bound;
     return narrow_on_host(self, round_number(self, rounds_up ? IR_CEIL : IR_FLOOR, bound));
 }
@@ -148,6 +153,8 @@ static number extreme_of(lowerer *self, ir_op op, number a, number b) {
     ir_node *real = ir_binary(program, op, real_of(self, a, precision), real_of(self, b, precision));
     if (!is_whole(a) || !is_whole(b))
         return float_number(real);
+    if (meet_as_floats(self, a, b))
+        return whole_from_real(self, real);
     ir_node *takes_first = op == IR_MIN ? compare_numbers(self, IR_LT, a, b) : compare_numbers(self, IR_LT, b, a);
     ir_node *bits = ir_select(program, takes_first, bits_of(self, a), bits_of(self, b));
     bits = ir_select(program, ir_unary(program, IR_ISNAN, real), ir_int(program, 0), bits);
@@ -189,9 +196,10 @@ number round_number(lowerer *self, ir_op op, number of) {
         rounded = ir_select(program, goes_up, ir_with(program, IR_ADD, rounded, 1), rounded);
     }
     number whole = whole_from_real(self, rounded);
-    if (of.kind == NUMBER_MIXED && whole.kind == NUMBER_WHOLE)
-        whole.bits = ir_select(program, ir_binary(program, IR_EQ, rounded, of.real), of.bits, whole.bits);
-    return whole;
+    if (of.kind != NUMBER_MIXED)
+        return whole;
+    ir_node *bits = ir_select(program, ir_binary(program, IR_EQ, rounded, of.real), of.bits, whole.bits);
+    return narrow_on_host(self, (number){.kind = NUMBER_WHOLE, .bits = bits, .real = rounded});
 }
 
 static number sign_of(lowerer *self, number of) {
@@ -231,15 +239,33 @@ static number power_of(lowerer *self, number base, number exponent) {
     return (number){.kind = NUMBER_MIXED, .bits = bits, .real = power.real};
 }
 
-// A fraction is dropped. What no int can be gives an int that is outside every array.
-static ir_node *index_of(lowerer *self, number of) {
+// ---- Indexes
+
+// A fraction is dropped. What no int can be gives an int that is outside every array. An index that is computed from
+// floats needs its low bits only on an axis so long that a float cannot count it; `size` is NULL if there is no axis.
+static ir_node *index_of(lowerer *self, number of, ir_node *size) {
     ir_program *program = self->program;
-    if (of.kind != NUMBER_FLOAT || (of.left && of.op == IR_DIV) || is_on_host(of)) {
+    if (!(of.kind == NUMBER_FLOAT || of.is_exact) || (of.left && of.op == IR_DIV) || is_on_host(of)) {
         of = narrow_on_host(self, round_number(self, IR_TRUNC, of));
         return ir_select(program, fits_int(self, of), bits_of(self, of), ir_int(program, INT32_MAX));
     }
     ir_node *fits = ir_with(program, IR_LT, ir_unary(program, IR_ABS, of.real), INT64_C(1) << 31);
-    return ir_select(program, fits, ir_convert(program, GPUC_I32, of.real), ir_int(program, INT32_MAX));
+    bool needs_bits = of.left && size && ir_exceeds(program, size, 1 << 24);
+    return ir_select(program, fits, needs_bits ? bits_of(self, of) : ir_convert(program, GPUC_I32, of.real),
+                     ir_int(program, INT32_MAX));
+}
+
+ir_node *lower_script_index(lowerer *self, const term *source, ir_node *size) {
+    return index_of(self, number_of(operand_number(self, source, 0)), size);
+}
+
+// ---- Operators
+
+// JavaScript cannot tell 2.0 from 2, which matters where a float of the call's meets a whole number of the thread's.
+static number as_operand(lowerer *self, const term *source, number own, number other) {
+    bool is_order = source->script == SCRIPT_COMPARE && (source->op == IR_LT || source->op == IR_LE);
+    bool matters = !is_order && source->script != SCRIPT_BITWISE && source->script != SCRIPT_ZERO_FILL;
+    return matters && is_host_float(own) && is_whole(other) && !is_on_host(other) ? whole_if_host_says(self, own) : own;
 }
 
 static number apply(lowerer *self, const term *source, number a, number b) {
@@ -268,7 +294,7 @@ static number apply(lowerer *self, const term *source, number a, number b) {
     case SCRIPT_SIGN:
         return sign_of(self, a);
     case SCRIPT_INDEX:
-        return int_number(index_of(self, a));
+        return int_number(index_of(self, a, NULL));
     case SCRIPT_STORE:
         break;
     }
@@ -280,5 +306,5 @@ ir_node *lower_script_operation(lowerer *self, const term *source) {
     if (source->script == SCRIPT_STORE)
         return store_as(self, a, source->stored_as);
     number b = source->operands.count > 1 ? number_of(operand_number(self, source, 1)) : a;
-    return handle_of(self, apply(self, source, a, b));
+    return handle_of(self, apply(self, source, as_operand(self, source, a, b), as_operand(self, source, b, a)));
 }

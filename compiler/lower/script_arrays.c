@@ -179,13 +179,36 @@ static place lower_array_choice(lowerer *self, const term *source) {
 
 // ---- Variables
 
+// Whether its value may be some variable's array, though the checker cannot say whose.
+static bool may_be_borrowed(const term *source) {
+    while (source->kind == TERM_INDEX)
+        source = source->operands.items[0];
+    return source->kind == TERM_CHOICE || source->kind == TERM_SEQUENCE || source->kind == TERM_ASSIGN ||
+           source->kind == TERM_UNPACK;
+}
+
+// As in GPU.js, a variable that is given a vector from an input may change it, as in let v = field[y][x]; v[0] += 1.
+static bool changes_input_vector(lowerer *self, const variable *named, const place *given) {
+    enum {
+        WIDEST_VECTOR = 4
+    };
+    return named->last_write && named->type.rank == 1 && given->array && given->array->kind == ARRAY_INPUT &&
+           !ir_exceeds(self->program, place_sizes(self, given).items[0], WIDEST_VECTOR);
+}
+
+static bool needs_copy(lowerer *self, const variable *named, const place *given, const term *source) {
+    if (!source || named->is_reassigned)
+        return named->is_reassigned && (!source || source->kind != TERM_LIST);
+    const variable *owner = variable_behind(source);
+    return (owner && owner->is_reassigned && !named->is_parameter) ||
+           (may_be_borrowed(source) && (given->cells || given->learnt)) || changes_input_vector(self, named, given);
+}
+
 // `given` is the value of `source`, which is NULL for an argument of the kernel.
 place bind_array(lowerer *self, const variable *named, place given, const term *source) {
-    const variable *owner = source ? variable_behind(source) : NULL;
-    bool is_shared = !source || owner || source->kind != TERM_LIST;
-    if (named->is_reassigned ? is_shared : owner && owner->is_reassigned && !named->is_parameter)
+    if (needs_copy(self, named, &given, source))
         given = copy_of(self, given, given.stored_as, named, source ? source->at : named->at);
-    else if (given.cells && !is_shared)
+    else if (source && source->kind == TERM_LIST)
         given = spill_numbers(self, given, !named->last_write && !named->is_reassigned, named);
     given.name = given.array && given.array->kind == ARRAY_INPUT ? given.name : named->name;
     return given;

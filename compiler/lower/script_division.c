@@ -47,9 +47,9 @@ number whole_quotient(lowerer *self, ir_op rounding, number a, number b) {
     }
     if (is_positive && a.kind <= NUMBER_INT)
         return int_number(quotient);
-    number whole = whole_from_real(self, ir_unary(program, rounding, divide_numbers(self, a, b).real));
-    whole.bits = ir_select(program, divides_as_ints(self, a, b), quotient, whole.bits);
-    return whole;
+    ir_node *real = ir_unary(program, rounding, divide_numbers(self, a, b).real);
+    ir_node *bits = ir_select(program, divides_as_ints(self, a, b), quotient, whole_from_real(self, real).bits);
+    return (number){.kind = NUMBER_WHOLE, .bits = bits, .real = real};
 }
 
 // ---- Remainders

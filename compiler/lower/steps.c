@@ -167,7 +167,7 @@ static ir_node *lower_test(lowerer *self, const step *loop) {
 }
 
 // The body, and then, unless it left the loop, the advance and the next test.
-static void lower_iteration(lowerer *self, const step *loop, cell *goes_on) {
+static void lower_iteration(lowerer *self, const step *loop, cell *goes_on, carried_list cells) {
     jumps outer = self->frame->jumping;
     cell *flags = new_cells(self, GPUC_BOOL, 2);
     self->frame->jumping = (jumps){.returned = outer.returned, .broke = &flags[0], .continued = &flags[1]};
@@ -180,19 +180,21 @@ static void lower_iteration(lowerer *self, const step *loop, cell *goes_on) {
     if (loop->advance)
         lower_value(self, loop->advance);
     set_cell(self, goes_on, lower_test(self, loop));
+    note_onward(cells);
     close_branch(self, &next);
     self->frame->jumping = outer;
 }
 
 static void lower_loop(lowerer *self, const step *source) {
     cell *goes_on = new_cells(self, GPUC_BOOL, 1);
-    goes_on->held = source->tests_last ? ir_bool(self->program, true) : lower_test(self, source);
     carried_list cells = carried_cells(self, source, goes_on);
+    prepare_carrying(self, source, cells);
+    goes_on->held = source->tests_last ? ir_bool(self->program, true) : lower_test(self, source);
     move_to(self, source->at);
     ir_node *loop = open_carrying(self, source, cells);
     loop->control->is_limited = self->signature->loop_limit > 0;
     int tested = self->estimates_tested;
-    lower_iteration(self, source, goes_on);
+    lower_iteration(self, source, goes_on, cells);
     close_carrying(self, loop, cells, self->estimates_tested > tested);
 }
 

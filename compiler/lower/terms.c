@@ -324,7 +324,12 @@ static place lower_listed_array(lowerer *self, const term *source) {
 
 static place lower_indexed(lowerer *self, const term *source) {
     place whole = lower_place(self, source->operands.items[0]);
-    return index_place(self, whole, operand_number(self, source, 1), true);
+    const term *index = source->operands.items[1];
+    bool is_script = index->kind == TERM_SCRIPT && index->script == SCRIPT_INDEX;
+    ir_node *lowered = is_script ? lower_script_index(self, index, place_sizes(self, &whole).items[0])
+                                 : lower_value(self, index).parts[0];
+    move_to(self, source->at);
+    return index_place(self, whole, lowered, true);
 }
 
 place lower_place(lowerer *self, const term *source) {
