@@ -25,7 +25,7 @@ SHADERC_LIBS ?= -L$(VULKAN_SDK)/lib -Wl,-rpath,$(VULKAN_SDK)/lib \
 else
 SHADERC_LIBS ?= -lshaderc_combined $(shell pkg-config --libs spirv 2>/dev/null)
 endif
-LIBS = $(SHADERC_LIBS) -lstdc++ -lm -ldl -lpthread
+LIBS = $(SHADERC_LIBS) -ljansson -lstdc++ -lm -ldl -lpthread
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 
@@ -105,7 +105,7 @@ $(BUILD)/libgpuc.a: $(LIBRARY_OBJECTS)
 # The library hides its bounded reader, so the command links a copy.
 $(BUILD)/gpuc: $(call objects,cli/*.c cli/*/*.c support/reader.c) $(BUILD)/libgpuc.a
 	@echo "  link  $@"
-	@$(LINK) $^ -ljansson $(LIBS) -o $@
+	@$(LINK) $^ $(LIBS) -o $@
 
 include examples/examples.mk bench/bench.mk tests/tests.mk
 

@@ -168,7 +168,7 @@ GPUC_API gpuc_tensor *gpuc_from_host(gpuc_context *context, gpuc_dtype dtype, gp
 
 GPUC_API gpuc_tensor *gpuc_zeros(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape);
 
-// A tensor with a type and a shape but no storage, which is all that gpuc_emit() needs.
+// A tensor with a type and a shape but no storage, which is all that gpuc_emit() needs. gpuc_allocate() gives it some.
 GPUC_API gpuc_tensor *gpuc_placeholder(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape);
 
 // Another view of a tensor's storage. `strides` and `offset` count elements, the offset from the tensor's first one.
@@ -215,7 +215,8 @@ GPUC_API void gpuc_scope_end(gpuc_scope scope);
 // Moves a tensor out of its scope into the one around that, or to the caller. Returns the tensor.
 GPUC_API gpuc_tensor *gpuc_keep(gpuc_tensor *tensor);
 
-// Releases a tensor now, whoever owns it. Its views and queued calls keep the storage that they need.
+// Releases a tensor now, whoever owns it, or else undoes one gpuc_retain(). Its views and queued calls keep the storage
+// that they need.
 GPUC_API void gpuc_release(gpuc_tensor *tensor);
 
 // Carries a value through a loop: `next` takes the place and the owner of `*state`, which is released. If `*state` is
@@ -374,5 +375,6 @@ GPUC_API gpuc_status gpuc_save_trace(gpuc_context *context, const char *path);
 #include "gpuc/macros.h"
 #include "gpuc/operators.h"
 #include "gpuc/quantize.h"
+#include "gpuc/tensors.h"
 
 #endif

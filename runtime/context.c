@@ -80,6 +80,8 @@ void gpuc_close(gpuc_context *context) {
     while (context->library_kernels)
         gpuc_destroy_kernel(context->library_kernels);
     scopes_close(&context->scopes);
+    while (context->pools)
+        gpuc_destroy_memory_pool(context->pools);
     cache_close(&context->cache);
     if (context->compiler)
         compiler_destroy(context->compiler);

@@ -33,6 +33,7 @@ struct gpuc_context {
     added_functions functions;
     bool tunes_by_default;
     gpuc_kernel *kernels, *library_kernels;
+    gpuc_memory_pool *pools, *pool_in_use;
     debug_level debug;
     gpuc_stats stats;    // kept up to date
     gpuc_stats snapshot; // what gpuc_get_stats() last returned

@@ -26,7 +26,8 @@ typedef struct launch_times {
 } launch_times;
 
 enum {
-    DEVICE_MAX_TUNINGS = 32
+    DEVICE_MAX_TUNINGS = 32,
+    DEVICE_ALIGNMENT = 64, // of every allocated buffer
 };
 
 typedef struct device_launch {
@@ -51,6 +52,13 @@ typedef struct device_operations {
     // The size may be 0. The buffer is padded so that a binding may round it up as device_binding requires.
     device_buffer *(*allocate)(device *self, uint64_t size);
     void (*release)(device *self, device_buffer *buffer);
+
+    // A buffer over host memory that is aligned for its elements. It is NULL if the device cannot use such memory. A
+    // device that can finishes each launch before it returns, so the memory is free to go when the buffer is released.
+    device_buffer *(*wrap)(device *self, void *bytes);
+
+    // Where the host can read and write a buffer while the device is idle, or NULL, which is no error.
+    void *(*host_address)(device *self, device_buffer *buffer);
 
     // Both are done with `bytes` when they return, so a read waits for the work that it depends on.
     gpuc_status (*write)(device *self, device_buffer *buffer, uint64_t offset, const void *bytes, size_t size);

@@ -1,5 +1,5 @@
 // Generated code never sees an overlap. A destination that overlaps an input gets a stand-in, which then trades buffers
-// with it if it is the whole of its storage, and is otherwise copied to it. An `out` tensor keeps what is not written,
+// with it if nothing could tell, and is otherwise copied to it. An `out` tensor keeps what is not written,
 // so there it is the input that is copied.
 #include "runtime/in_place.h"
 
@@ -34,8 +34,24 @@ gpuc_status tensor_copy(gpuc_tensor *from, gpuc_tensor *to) {
     return status;
 }
 
-static bool tensors_overlap(const gpuc_tensor *a, const gpuc_tensor *b) {
-    return a && b && a->storage == b->storage && layouts_overlap(&a->layout, &b->layout);
+// From the first byte to the last, as addresses, or as places in the storage if its address is not known.
+static layout_span bytes_reached(const gpuc_tensor *tensor) {
+    int64_t start = (int64_t)(uintptr_t)tensor->storage->host;
+    if (tensor_is_quantized(tensor))
+        return (layout_span){start, start + (int64_t)tensor->storage->bytes - 1};
+    int64_t size = dtypes[tensor->dtype].size;
+    layout_span span = layout_reach(&tensor->layout);
+    return (layout_span){start + span.first * size, start + (span.last + 1) * size - 1};
+}
+
+// Two storages can lie over the same host memory, and one storage can be seen as two types.
+bool tensors_overlap(const gpuc_tensor *a, const gpuc_tensor *b) {
+    if (!a || !b || (a->storage != b->storage && !(a->storage->host && b->storage->host)))
+        return false;
+    if (a->storage == b->storage && a->dtype == b->dtype)
+        return layouts_overlap(&a->layout, &b->layout);
+    return gpuc_tensor_count(a) > 0 && gpuc_tensor_count(b) > 0 && bytes_reached(a).first <= bytes_reached(b).last &&
+           bytes_reached(b).first <= bytes_reached(a).last;
 }
 
 // ---- What is written
@@ -53,9 +69,9 @@ static gpuc_status check_written(const in_place_call *call) {
     const kernel_source *source = call->source;
     for (int i = 0; i < source->output_count; i++) {
         const gpuc_tensor *written = call->written[i];
-        if (written && tensor_is_quantized(written))
-            return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s cannot write '%s' into a quantised tensor, which is read-only",
-                        source->name, source->output_names[i]);
+        if (gpuc_is_read_only(written))
+            return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s cannot write '%s' into %s tensor, which is read-only",
+                        source->name, source->output_names[i], tensor_is_quantized(written) ? "a quantised" : "that");
         if (written && layout_overlaps_itself(&written->layout))
             return fail(GPUC_ERROR_INVALID_ARGUMENT,
                         "%s cannot write '%s' into a view of shape %s and strides %s, which repeats its elements",
@@ -90,7 +106,7 @@ static gpuc_status copy_input(in_place_call *call, int input) {
 }
 
 static gpuc_status add_stand_in(in_place_call *call, int result) {
-    gpuc_tensor *stand_in = add_temporary(call, call->written[result], tensor_is_whole(call->written[result]));
+    gpuc_tensor *stand_in = add_temporary(call, call->written[result], tensor_can_swap_contents(call->written[result]));
     if (!stand_in)
         return fail_propagated();
     arguments_set_stand_in(call->bound, result, stand_in);
@@ -113,7 +129,7 @@ static gpuc_status fill_destinations(const in_place_call *call) {
     for (int i = 0; i < call->source->result_count && status == GPUC_OK; i++) {
         gpuc_tensor *stand_in = call->bound->stand_ins[i];
         gpuc_tensor *destination = call->bound->destinations[i];
-        if (stand_in && tensor_is_whole(destination))
+        if (stand_in && tensor_can_swap_contents(destination))
             tensor_swap_contents(stand_in, destination);
         else if (stand_in)
             status = tensor_copy(stand_in, destination);

@@ -6,6 +6,7 @@
 #include "runtime/in_place.h"
 #include "support/memory.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,17 +58,6 @@ static void widen_row(row from, row to, int64_t count) {
     }
 }
 
-// Hosts are little-endian, as devices are, so an element is the first bytes of its 64 bits.
-static void convert_row(const readback *job, row from, row to, int64_t count) {
-    gpuc_dtype stored = job->tensor->dtype;
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t bits = 0;
-        memcpy(&bits, from.bytes + i * from.step, (size_t)job->stored_size);
-        bits = scalar_encode(scalar_convert(scalar_decode(bits, stored), stored, job->dtype), job->dtype);
-        memcpy(to.bytes + i * to.step, &bits, (size_t)job->wanted_size);
-    }
-}
-
 static void gather(const readback *job, const tensor_layout *box, int axis, unsigned char *stored, unsigned char *out) {
     int64_t count = axis < box->shape.rank ? box->shape.sizes[axis] : 1;
     row from = {stored, box->strides[axis] * job->stored_size};
@@ -80,7 +70,8 @@ static void gather(const readback *job, const tensor_layout *box, int axis, unsi
     } else if (job->tensor->dtype == GPUC_F32 && job->dtype == GPUC_F64) {
         widen_row(from, to, count);
     } else {
-        convert_row(job, from, to, count);
+        for (int64_t i = 0; i < count; i++)
+            element_convert(from.bytes + i * from.step, job->tensor->dtype, to.bytes + i * to.step, job->dtype);
     }
 }
 
@@ -167,11 +158,42 @@ gpuc_status gpuc_read(gpuc_tensor *tensor, gpuc_dtype dtype, void *out, size_t c
     if (!tensor)
         return fail_propagated();
     gpuc_status status = check_read(tensor, dtype, out, capacity);
-    if (status == GPUC_OK && context_awaits_reports(tensor->context))
-        status = context_wait(tensor->context);
     if (status == GPUC_OK)
-        status = faults_report(tensor->context, tensor->storage->outcome);
+        status = tensor_settle(tensor);
     if (status == GPUC_OK && gpuc_tensor_count(tensor) > 0)
         status = tensor_is_quantized(tensor) ? read_decoded(tensor, dtype, out) : read_elements(tensor, dtype, out);
     return status;
+}
+
+gpuc_status gpuc_read_element(gpuc_tensor *tensor, gpuc_shape index, gpuc_dtype dtype, void *out) {
+    gpuc_status status = tensor_check_stored("gpuc_read_element", tensor);
+    if (status != GPUC_OK)
+        return status;
+    const tensor_layout *layout = &tensor->layout;
+    if (index.rank != layout->shape.rank)
+        return fail(GPUC_ERROR_INVALID_SHAPE, "gpuc_read_element: the shape is %s, so an index has %d numbers, not %d",
+                    shape_text(layout->shape).chars, layout->shape.rank, index.rank);
+    int64_t offset = 0;
+    for (int axis = 0; axis < index.rank; axis++) {
+        int64_t place = index.sizes[axis] + (index.sizes[axis] < 0 ? layout->shape.sizes[axis] : 0);
+        if (place < 0 || place >= layout->shape.sizes[axis])
+            return fail(GPUC_ERROR_INDEX_OUT_OF_RANGE, "gpuc_read_element: the index %s is outside the shape %s",
+                        shape_text(index).chars, shape_text(layout->shape).chars);
+        offset += place * layout->strides[axis];
+    }
+    gpuc_tensor *element = gpuc_view(tensor, GPUC_SHAPE(), NULL, offset);
+    status = gpuc_read(element, dtype, out, 1);
+    gpuc_release(element);
+    return status;
+}
+
+double gpuc_item(gpuc_tensor *tensor) {
+    double item;
+    if (tensor_check_stored("gpuc_item", tensor) != GPUC_OK)
+        return NAN;
+    if (gpuc_tensor_count(tensor) == 1)
+        return gpuc_read(tensor, GPUC_F64, &item, 1) == GPUC_OK ? item : NAN;
+    fail(GPUC_ERROR_INVALID_SHAPE, "gpuc_item: a tensor of shape %s has %zu elements, not 1",
+         shape_text(tensor->layout.shape).chars, gpuc_tensor_count(tensor));
+    return NAN;
 }

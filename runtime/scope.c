@@ -52,10 +52,17 @@ static bool push_scope(scope_stack *scopes) {
     return true;
 }
 
+// An owner lets a tensor go. One that is retained passes to the caller.
+static void let_go(gpuc_tensor *tensor) {
+    if (tensor && tensor->retains > 0)
+        scope_move(tensor, SCOPE_OF_CALLER);
+    gpuc_release(tensor);
+}
+
 static void pop_scopes(scope_stack *scopes, size_t remaining) {
     for (; scopes->count > remaining; scopes->count--)
         while (scopes->open[scopes->count - 1].newest)
-            gpuc_release(scopes->open[scopes->count - 1].newest);
+            let_go(scopes->open[scopes->count - 1].newest);
 }
 
 gpuc_status scopes_open(scope_stack *scopes) {
@@ -95,6 +102,14 @@ gpuc_tensor *gpuc_keep(gpuc_tensor *tensor) {
     return tensor;
 }
 
+gpuc_tensor *gpuc_retain(gpuc_tensor *tensor) {
+    if (!tensor)
+        fail_propagated();
+    else if (tensor != GPUC_NONE)
+        tensor->retains++;
+    return tensor;
+}
+
 gpuc_status gpuc_assign(gpuc_tensor **state, gpuc_tensor *next) {
     if (!next)
         return fail_propagated();
@@ -109,7 +124,7 @@ gpuc_status gpuc_assign(gpuc_tensor **state, gpuc_tensor *next) {
         scope_move(next, old->place.depth);
     else
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "the state and its next value belong to different contexts");
-    gpuc_release(old);
+    let_go(old);
     *state = next;
     return GPUC_OK;
 }

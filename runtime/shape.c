@@ -55,6 +55,10 @@ gpuc_status shape_check(const gpuc_shape *shape) {
     return GPUC_OK;
 }
 
+bool shapes_are_equal(const gpuc_shape *a, const gpuc_shape *b) {
+    return a->rank == b->rank && memcmp(a->sizes, b->sizes, (size_t)a->rank * sizeof *a->sizes) == 0;
+}
+
 bool shape_is_of_image(const gpuc_shape *shape) {
     return (shape->rank == 3 || shape->rank == 4) && shape->sizes[shape->rank - 1] >= 1 &&
            shape->sizes[shape->rank - 1] <= 4;

@@ -21,6 +21,7 @@ gpuc_shape shape_of_failure(void);
 
 gpuc_status shape_check(const gpuc_shape *shape);
 int64_t shape_count(const gpuc_shape *shape);
+bool shapes_are_equal(const gpuc_shape *a, const gpuc_shape *b);
 bool shape_is_of_image(const gpuc_shape *shape);
 
 // Row-major if `strides` is NULL. What cannot matter is made uniform, as compiler/call.h asks, so that equal layouts

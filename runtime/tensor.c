@@ -8,11 +8,20 @@
 // ---- Storage
 
 uint64_t tensor_storage_bytes(const gpuc_tensor *tensor) {
-    return (uint64_t)tensor->storage->count * gpuc_dtype_size(tensor->dtype);
+    return tensor->storage->bytes;
 }
 
 bool tensor_is_whole(const gpuc_tensor *tensor) {
-    return shape_count(&tensor->layout.shape) == tensor->storage->count;
+    const tensor_storage *storage = tensor->storage;
+    int64_t size = dtypes[tensor->dtype].size;
+    return (uint64_t)(shape_count(&tensor->layout.shape) * size) == storage->bytes - storage->padding &&
+           (storage->padding == 0 || layout_reach(&tensor->layout).first * size == storage->padding);
+}
+
+bool tensor_can_swap_contents(const gpuc_tensor *tensor) {
+    const tensor_storage *storage = tensor->storage;
+    return tensor_is_whole(tensor) && !storage->host && storage->allocated == storage->bytes &&
+           storage->pool == tensor->context->pool_in_use;
 }
 
 void tensor_swap_contents(gpuc_tensor *a, gpuc_tensor *b) {
@@ -24,53 +33,42 @@ void tensor_swap_contents(gpuc_tensor *a, gpuc_tensor *b) {
 }
 
 void tensor_release_storage(gpuc_tensor *tensor) {
-    tensor_storage *storage = tensor->storage;
-    gpuc_context *context = tensor->context;
-    if (--storage->references > 0)
-        return;
-    if (storage->buffer) {
-        context->stats.tensor_bytes -= tensor_storage_bytes(tensor);
-        context->device->operations->release(context->device, storage->buffer);
-    }
-    outcome_release(storage->outcome);
-    memory_free(storage);
+    storage_release(tensor->context, tensor->storage);
+}
+
+gpuc_status tensor_settle(const gpuc_tensor *tensor) {
+    gpuc_status status = context_awaits_reports(tensor->context) ? context_wait(tensor->context) : GPUC_OK;
+    return status == GPUC_OK ? faults_report(tensor->context, tensor->storage->outcome) : status;
 }
 
 // ---- Handles
 
-static gpuc_tensor *new_handle(gpuc_context *context, tensor_storage *storage, gpuc_dtype dtype,
-                               const tensor_layout *layout) {
-    gpuc_tensor *tensor = memory_allocate_unset(sizeof *tensor);
-    if (!tensor)
+gpuc_tensor *tensor_adopt(gpuc_context *context, tensor_storage *storage, gpuc_dtype dtype,
+                          const tensor_layout *layout) {
+    if (!storage)
         return NULL;
+    gpuc_tensor *tensor = memory_allocate_unset(sizeof *tensor);
+    if (!tensor) {
+        storage_release(context, storage);
+        return NULL;
+    }
     *tensor = (gpuc_tensor){.context = context, .storage = storage, .dtype = dtype, .layout = *layout};
-    storage->references++;
     scope_adopt(tensor);
     return tensor;
 }
 
-static gpuc_tensor *new_placeholder(gpuc_context *context, gpuc_dtype dtype, const tensor_layout *layout) {
-    tensor_storage *storage = memory_allocate_unset(sizeof *storage);
-    if (!storage)
-        return NULL;
-    *storage = (tensor_storage){.count = shape_count(&layout->shape) > 0 ? layout_reach(layout).last + 1 : 0};
-    gpuc_tensor *tensor = new_handle(context, storage, dtype, layout);
-    if (!tensor)
-        memory_free(storage);
-    return tensor;
+static gpuc_tensor *new_view(const gpuc_tensor *tensor, const tensor_layout *layout) {
+    tensor->storage->references++;
+    return tensor_adopt(tensor->context, tensor->storage, tensor->dtype, layout);
+}
+
+static uint64_t bytes_to_hold(gpuc_dtype dtype, const tensor_layout *layout) {
+    return shape_count(&layout->shape) > 0 ? (uint64_t)((layout_reach(layout).last + 1) * dtypes[dtype].size) : 0;
 }
 
 gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tensor_layout *layout) {
-    gpuc_tensor *tensor = new_placeholder(context, dtype, layout);
-    if (!tensor)
-        return NULL;
-    tensor->storage->buffer = context->device->operations->allocate(context->device, tensor_storage_bytes(tensor));
-    if (!tensor->storage->buffer) {
-        gpuc_release(tensor);
-        return NULL;
-    }
-    context->stats.tensor_bytes += tensor_storage_bytes(tensor);
-    return tensor;
+    return tensor_adopt(context, storage_allocate(context, context->pool_in_use, bytes_to_hold(dtype, layout)), dtype,
+                        layout);
 }
 
 gpuc_tensor *tensor_allocate_result(gpuc_context *context, const variant *chosen, int index) {
@@ -91,9 +89,11 @@ gpuc_tensor *tensor_allocate_result(gpuc_context *context, const variant *chosen
 }
 
 gpuc_tensor *tensor_share(const gpuc_tensor *tensor) {
-    gpuc_tensor *shared = new_handle(tensor->context, tensor->storage, tensor->dtype, &tensor->layout);
-    if (shared)
-        shared->is_image = tensor->is_image;
+    gpuc_tensor *shared = new_view(tensor, &tensor->layout);
+    if (!shared)
+        return NULL;
+    shared->is_image = tensor->is_image;
+    memcpy(shared->format, tensor->format, sizeof shared->format);
     return shared;
 }
 
@@ -107,7 +107,13 @@ gpuc_tensor *tensor_hold(const gpuc_tensor *tensor) {
 void gpuc_release(gpuc_tensor *tensor) {
     if (!tensor || tensor == GPUC_NONE)
         return;
+    if (tensor->retains > 0) {
+        tensor->retains--;
+        return;
+    }
     scope_disown(tensor);
+    if (tensor->name)
+        memory_free(tensor->name);
     if (tensor->outputs)
         outputs_free(tensor->outputs);
     tensor_release_storage(tensor);
@@ -121,6 +127,18 @@ gpuc_tensor *gpuc_none(void) {
 
 // ---- Making tensors
 
+gpuc_status tensor_check(const char *caller, const gpuc_tensor *tensor) {
+    if (tensor == GPUC_NONE)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: the tensor is GPUC_NONE", caller);
+    return tensor ? GPUC_OK : fail_propagated();
+}
+
+gpuc_status tensor_check_stored(const char *caller, const gpuc_tensor *tensor) {
+    if (tensor_is_present(tensor) && !tensor->storage->buffer)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: the tensor is a placeholder, which has no storage", caller);
+    return tensor_check(caller, tensor);
+}
+
 gpuc_status dtype_check(gpuc_dtype dtype) {
     if (gpuc_dtype_size(dtype) > 0)
         return GPUC_OK;
@@ -128,16 +146,16 @@ gpuc_status dtype_check(gpuc_dtype dtype) {
 }
 
 // The shape is checked before the type, as it is the one that shows whether both came from a NULL tensor.
-static gpuc_status check_description(const gpuc_context *context, gpuc_dtype dtype, const gpuc_shape *shape) {
+gpuc_status description_check(const gpuc_context *context, gpuc_dtype dtype, const gpuc_shape *shape) {
     gpuc_status status = context ? shape_check(shape) : fail_propagated();
     return status == GPUC_OK ? dtype_check(dtype) : status;
 }
 
 gpuc_tensor *gpuc_placeholder(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape) {
-    if (check_description(context, dtype, &shape) != GPUC_OK)
+    if (description_check(context, dtype, &shape) != GPUC_OK)
         return NULL;
     tensor_layout layout = layout_make(&shape, NULL, 0);
-    return new_placeholder(context, dtype, &layout);
+    return tensor_adopt(context, storage_for_placeholder(bytes_to_hold(dtype, &layout)), dtype, &layout);
 }
 
 static gpuc_status write_bytes(gpuc_tensor *tensor, const void *bytes, size_t size) {
@@ -158,7 +176,7 @@ static gpuc_status write_bools(gpuc_tensor *tensor, const unsigned char *bytes, 
 }
 
 gpuc_tensor *gpuc_from_host(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape, const void *data) {
-    if (check_description(context, dtype, &shape) != GPUC_OK)
+    if (description_check(context, dtype, &shape) != GPUC_OK)
         return NULL;
     if (!data && shape_count(&shape) > 0) {
         fail(GPUC_ERROR_INVALID_ARGUMENT, "the data for a tensor of shape %s is NULL", shape_text(shape).chars);
@@ -176,33 +194,7 @@ gpuc_tensor *gpuc_from_host(gpuc_context *context, gpuc_dtype dtype, gpuc_shape 
 }
 
 gpuc_status tensor_fill(gpuc_tensor *tensor, unsigned char byte) {
-    enum {
-        PIECE_BYTES = 1 << 20
-    };
-    device *owner = tensor->context->device;
-    uint64_t size = tensor_storage_bytes(tensor);
-    size_t piece_size = size < PIECE_BYTES ? size : PIECE_BYTES;
-    void *piece = memory_allocate(piece_size, 1);
-    if (!piece)
-        return GPUC_ERROR_OUT_OF_MEMORY;
-    memset(piece, byte, piece_size);
-    gpuc_status status = GPUC_OK;
-    for (uint64_t done = 0; done < size && status == GPUC_OK; done += piece_size)
-        status = owner->operations->write(owner, tensor->storage->buffer, done, piece,
-                                          size - done < piece_size ? size - done : piece_size);
-    memory_free(piece);
-    return status;
-}
-
-gpuc_tensor *gpuc_zeros(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape) {
-    if (check_description(context, dtype, &shape) != GPUC_OK)
-        return NULL;
-    tensor_layout layout = layout_make(&shape, NULL, 0);
-    gpuc_tensor *tensor = tensor_allocate(context, dtype, &layout);
-    if (!tensor || tensor_fill(tensor, 0) == GPUC_OK)
-        return tensor;
-    gpuc_release(tensor);
-    return NULL;
+    return storage_fill(tensor->context, tensor->storage, 0, tensor->storage->bytes, &byte, 1);
 }
 
 // ---- Views
@@ -228,11 +220,19 @@ static bool lies_within(const tensor_layout *view, int64_t origin, int64_t count
     return origin + span.first >= 0 && origin + span.last < count;
 }
 
+// Storage may hold more elements of a narrow type than a kernel can count.
+static int64_t reachable_count(const gpuc_tensor *tensor) {
+    if (tensor_is_quantized(tensor))
+        return tensor->storage->packing.count;
+    int64_t count = (int64_t)tensor->storage->bytes / dtypes[tensor->dtype].size;
+    return count < MAX_ELEMENTS ? count : MAX_ELEMENTS;
+}
+
 static gpuc_status place_view(const gpuc_tensor *tensor, tensor_layout *view) {
     if (shape_count(&view->shape) == 0)
         return GPUC_OK;
     int64_t origin = tensor->layout.offset;
-    int64_t count = tensor_is_quantized(tensor) ? tensor->storage->packing.count : tensor->storage->count;
+    int64_t count = reachable_count(tensor);
     if (!lies_within(view, origin, count))
         return fail(GPUC_ERROR_INDEX_OUT_OF_RANGE,
                     "a view of shape %s, strides %s and offset %" PRId64 " reaches outside its storage, which has "
@@ -249,7 +249,7 @@ gpuc_tensor *gpuc_view(gpuc_tensor *tensor, gpuc_shape shape, const int64_t *str
     tensor_layout view = layout_make(&shape, strides, offset);
     if (place_view(tensor, &view) != GPUC_OK)
         return NULL;
-    return new_handle(tensor->context, tensor->storage, tensor->dtype, &view);
+    return new_view(tensor, &view);
 }
 
 gpuc_tensor *gpuc_as_image(gpuc_tensor *tensor) {
@@ -265,38 +265,4 @@ gpuc_tensor *gpuc_as_image(gpuc_tensor *tensor) {
     if (image)
         image->is_image = true;
     return image;
-}
-
-// ---- Questions
-
-static bool is_present(const gpuc_tensor *tensor) {
-    return tensor && tensor != GPUC_NONE;
-}
-
-gpuc_context *gpuc_tensor_context(const gpuc_tensor *tensor) {
-    return tensor ? tensor->context : NULL;
-}
-
-gpuc_dtype gpuc_tensor_dtype(const gpuc_tensor *tensor) {
-    return tensor ? tensor->dtype : GPUC_DTYPE_AUTO;
-}
-
-gpuc_shape gpuc_tensor_shape(const gpuc_tensor *tensor) {
-    return tensor ? tensor->layout.shape : shape_of_failure();
-}
-
-const int64_t *gpuc_tensor_strides(const gpuc_tensor *tensor) {
-    return is_present(tensor) ? tensor->layout.strides : NULL;
-}
-
-size_t gpuc_tensor_count(const gpuc_tensor *tensor) {
-    return is_present(tensor) ? (size_t)shape_count(&tensor->layout.shape) : 0;
-}
-
-bool gpuc_is_image(const gpuc_tensor *tensor) {
-    return tensor && tensor->is_image;
-}
-
-bool gpuc_is_contiguous(const gpuc_tensor *tensor) {
-    return is_present(tensor) && layout_is_contiguous(&tensor->layout);
 }

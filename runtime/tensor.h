@@ -2,27 +2,21 @@
 #ifndef RUNTIME_TENSOR_H
 #define RUNTIME_TENSOR_H
 
-#include "runtime/context.h"
 #include "runtime/outputs.h"
 #include "runtime/shape.h"
-#include "support/packing.h"
-
-typedef struct tensor_storage {
-    size_t references;
-    device_buffer *buffer; // NULL for a placeholder
-    int64_t count;         // in elements
-    call_outcome *outcome; // whether its contents can be trusted; NULL if they can
-    packing packing;       // if it is quantised
-} tensor_storage;
+#include "runtime/storage.h"
 
 struct gpuc_tensor {
     gpuc_context *context; // NULL for GPUC_NONE
     tensor_storage *storage;
     gpuc_dtype dtype;
     tensor_layout layout;
+    char *name;                     // or NULL
+    char format[GPUC_MAX_RANK + 1]; // or empty
     bool is_image;
     bool is_result;        // a call returned this very handle
     call_outputs *outputs; // that call's, unless it had only a result
+    size_t retains;
     scope_place place;
 };
 
@@ -30,6 +24,15 @@ struct gpuc_tensor {
 static inline bool tensor_is_quantized(const gpuc_tensor *tensor) {
     return tensor->dtype == GPUC_F32 && tensor->storage->packing.format;
 }
+
+// Whether it is neither NULL nor GPUC_NONE.
+static inline bool tensor_is_present(const gpuc_tensor *tensor) {
+    return tensor && tensor->context;
+}
+
+// A handle in the innermost scope, which takes over a reference to the storage, even if it fails. NULL flows through.
+gpuc_tensor *tensor_adopt(gpuc_context *context, tensor_storage *storage, gpuc_dtype dtype,
+                          const tensor_layout *layout);
 
 // A tensor in the innermost scope, with contents yet to be written. Its storage ends where the layout does.
 gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tensor_layout *layout);
@@ -40,7 +43,7 @@ gpuc_tensor *tensor_allocate_result(gpuc_context *context, const variant *chosen
 // Sets each byte of its storage.
 gpuc_status tensor_fill(gpuc_tensor *tensor, unsigned char byte);
 
-// Another handle on the same elements: in the innermost scope, or outside every scope.
+// Another handle on the same elements, with no name: in the innermost scope, or outside every scope.
 gpuc_tensor *tensor_share(const gpuc_tensor *tensor);
 gpuc_tensor *tensor_hold(const gpuc_tensor *tensor);
 
@@ -52,9 +55,23 @@ void tensor_release_storage(gpuc_tensor *tensor);
 // Whether it has all the elements of its storage, given that it has none twice.
 bool tensor_is_whole(const gpuc_tensor *tensor);
 
+// Whether it is whole, and a buffer from tensor_allocate() could take the place of its own unnoticed.
+bool tensor_can_swap_contents(const gpuc_tensor *tensor);
+
 // Gives each the other's storage's elements, and their outcome. The two storages are of one size.
 void tensor_swap_contents(gpuc_tensor *a, gpuc_tensor *b);
 
+// Gives a tensor the name, the format and the image mark of another of its rank. It is released if that fails.
+gpuc_tensor *tensor_label_like(gpuc_tensor *tensor, const gpuc_tensor *model);
+
+// Waits if need be, and fails with any fault that spoils the tensor or is unreported.
+gpuc_status tensor_settle(const gpuc_tensor *tensor);
+
+// These refuse NULL and GPUC_NONE, and the second a placeholder too. `caller` is for messages.
+gpuc_status tensor_check(const char *caller, const gpuc_tensor *tensor);
+gpuc_status tensor_check_stored(const char *caller, const gpuc_tensor *tensor);
+
 gpuc_status dtype_check(gpuc_dtype dtype);
+gpuc_status description_check(const gpuc_context *context, gpuc_dtype dtype, const gpuc_shape *shape);
 
 #endif

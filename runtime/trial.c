@@ -143,7 +143,8 @@ static bool agrees(const scratch_output *output, const void *actual) {
     if (memcmp(output->expected, actual, tensor_storage_bytes(tensor)) == 0)
         return true;
     return dtype_is_float(tensor->dtype) &&
-           floats_agree(output->expected, actual, tensor->dtype, tensor->storage->count);
+           floats_agree(output->expected, actual, tensor->dtype,
+                        (int64_t)tensor_storage_bytes(tensor) / dtypes[tensor->dtype].size);
 }
 
 trial_verdict trial_check(trial_bench *bench, variant *tried) {

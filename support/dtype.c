@@ -125,3 +125,11 @@ scalar scalar_convert(scalar number, gpuc_dtype from, gpuc_dtype to) {
         number.real = to == GPUC_F32 ? (float)number.integer : (double)number.integer;
     return scalar_decode(scalar_encode(number, to), to);
 }
+
+// Hosts are little-endian, as devices are, so an element is the first bytes of its 64 bits.
+void element_convert(const void *element, gpuc_dtype from, void *converted, gpuc_dtype to) {
+    uint64_t bits = 0;
+    memcpy(&bits, element, (size_t)dtypes[from].size);
+    bits = scalar_encode(scalar_convert(scalar_decode(bits, from), from, to), to);
+    memcpy(converted, &bits, (size_t)dtypes[to].size);
+}

@@ -59,4 +59,7 @@ scalar scalar_highest(gpuc_dtype dtype);
 uint64_t scalar_encode(scalar number, gpuc_dtype dtype);
 scalar scalar_decode(uint64_t bits, gpuc_dtype dtype);
 
+// scalar_convert() from one element in memory to another. Neither need be aligned.
+void element_convert(const void *element, gpuc_dtype from, void *converted, gpuc_dtype to);
+
 #endif

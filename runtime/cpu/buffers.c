@@ -162,7 +162,18 @@ cpu_buffer *buffer_take(buffer_pool *pool, uint64_t size) {
     return buffer;
 }
 
+cpu_buffer *buffer_wrap(void *bytes) {
+    cpu_buffer *buffer = memory_allocate_unset(sizeof *buffer);
+    if (buffer)
+        *buffer = (cpu_buffer){.bytes = bytes, .size_class = -1};
+    return buffer;
+}
+
 void buffer_give_back(buffer_pool *pool, cpu_buffer *buffer) {
+    if (buffer->size_class < 0) {
+        memory_free(buffer);
+        return;
+    }
     list_add(&pool->by_age, &buffer->by_age);
     list_add(&pool->by_size[buffer->size_class], &buffer->by_size);
     pool->used_bytes -= buffer->capacity;

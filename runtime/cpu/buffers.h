@@ -21,8 +21,8 @@ typedef struct cpu_buffer {
     buffer_link by_age, by_size; // while it is idle
     char *bytes;
     uint64_t capacity;
-    int size_class;
-    void *mapping; // NULL if the bytes follow this struct
+    int size_class; // -1 if the bytes are another's
+    void *mapping;  // NULL if the bytes follow this struct
     size_t mapping_size;
 } cpu_buffer;
 
@@ -39,6 +39,10 @@ void buffer_pool_close(buffer_pool *pool);
 
 // The contents are unspecified.
 cpu_buffer *buffer_take(buffer_pool *pool, uint64_t size);
+
+// The bytes have no padding, but the word around an element never reaches into another page.
+cpu_buffer *buffer_wrap(void *bytes);
+
 void buffer_give_back(buffer_pool *pool, cpu_buffer *buffer);
 
 #endif

@@ -49,17 +49,28 @@ static void release(device *opened, device_buffer *buffer) {
     opened->reserved_bytes = pool->used_bytes + pool->idle_bytes;
 }
 
+static device_buffer *wrap(device *opened, void *bytes) {
+    (void)opened;
+    return (device_buffer *)buffer_wrap(bytes);
+}
+
+static void *host_address(device *opened, device_buffer *buffer) {
+    (void)opened;
+    return bytes_of(buffer);
+}
+
+// The caller's bytes may be those of a buffer.
 static gpuc_status write_bytes(device *opened, device_buffer *buffer, uint64_t offset, const void *bytes, size_t size) {
     (void)opened;
     if (size > 0)
-        memcpy(bytes_of(buffer) + offset, bytes, size);
+        memmove(bytes_of(buffer) + offset, bytes, size);
     return GPUC_OK;
 }
 
 static gpuc_status read_bytes(device *opened, device_buffer *buffer, uint64_t offset, void *bytes, size_t size) {
     (void)opened;
     if (size > 0)
-        memcpy(bytes, bytes_of(buffer) + offset, size);
+        memmove(bytes, bytes_of(buffer) + offset, size);
     return GPUC_OK;
 }
 
@@ -213,6 +224,8 @@ static const device_operations operations = {
     .close = close_device,
     .allocate = allocate,
     .release = release,
+    .wrap = wrap,
+    .host_address = host_address,
     .write = write_bytes,
     .read = read_bytes,
     .load = load,

@@ -188,3 +188,10 @@ void vulkan_release(device *opened, device_buffer *buffer) {
     suballocator_release(piece);
     vulkan_heap_trim(self);
 }
+
+void *vulkan_host_address(device *opened, device_buffer *buffer) {
+    (void)opened;
+    const block_piece *piece = vulkan_piece_of(buffer);
+    unsigned char *mapping = vulkan_block_of(piece)->bytes;
+    return mapping ? mapping + piece->offset : NULL;
+}

@@ -30,6 +30,7 @@ static inline const vulkan_block *vulkan_block_of(const block_piece *piece) {
 
 device_buffer *vulkan_allocate(device *opened, uint64_t size);
 void vulkan_release(device *opened, device_buffer *buffer);
+void *vulkan_host_address(device *opened, device_buffer *buffer);
 
 // Returns to the driver the unused blocks that are not worth keeping, except those that queued work still needs.
 void vulkan_heap_trim(vulkan_device *self);

@@ -13,6 +13,11 @@ static void release_nothing(device *self, device_buffer *buffer) {
     memory_free(buffer);
 }
 
+static void *have_no_address(device *self, device_buffer *buffer) {
+    (void)self, (void)buffer;
+    return NULL;
+}
+
 static gpuc_status write_nothing(device *self, device_buffer *buffer, uint64_t offset, const void *bytes, size_t size) {
     (void)self, (void)buffer, (void)offset, (void)bytes, (void)size;
     return GPUC_OK;
@@ -31,6 +36,7 @@ static gpuc_status launch_nothing(device *self, const device_launch *launch) {
 device_operations vulkan_offline(device_operations online) {
     online.allocate = allocate_nothing;
     online.release = release_nothing;
+    online.host_address = have_no_address;
     online.write = write_nothing;
     online.read = refuse_read;
     online.launch = launch_nothing;

@@ -30,6 +30,7 @@ static const device_operations operations = {
     .close = close_device,
     .allocate = vulkan_allocate,
     .release = vulkan_release,
+    .host_address = vulkan_host_address,
     .write = vulkan_write,
     .read = vulkan_read,
     .load = vulkan_load,

@@ -1,0 +1,181 @@
+// Filling, writing and copying tensors. The host writes a contiguous tensor itself, which needs no kernel and works for
+// types that the device cannot compute with. Any other view is written by a copy on the device.
+#include "runtime/in_place.h"
+#include "runtime/overlap.h"
+#include "runtime/tensor.h"
+#include "support/memory.h"
+
+#include <string.h>
+
+static gpuc_status check_writable(const char *caller, const gpuc_tensor *tensor) {
+    gpuc_status status = tensor_check_stored(caller, tensor);
+    if (status != GPUC_OK)
+        return status;
+    const tensor_layout *layout = &tensor->layout;
+    if (gpuc_is_read_only(tensor))
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: the tensor is read-only; write into a gpuc_clone of it", caller);
+    if (layout_overlaps_itself(layout))
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: a view of shape %s and strides %s repeats its elements", caller,
+                    shape_text(layout->shape).chars,
+                    shape_text(gpuc_make_shape(layout->shape.rank, layout->strides)).chars);
+    return GPUC_OK;
+}
+
+static uint64_t offset_in_bytes(const gpuc_tensor *tensor) {
+    return (uint64_t)(tensor->layout.offset * dtypes[tensor->dtype].size);
+}
+
+// Storage that the host has written whole is good again, and storage that it failed to write may be half written.
+static gpuc_status note_written(gpuc_tensor *tensor, gpuc_status status) {
+    if (status != GPUC_OK || tensor_is_whole(tensor)) {
+        outcome_release(tensor->storage->outcome);
+        tensor->storage->outcome = status == GPUC_OK ? NULL : outcome_of_abandoned(&tensor->context->faults);
+    }
+    return status;
+}
+
+// ---- Copies on the device
+
+static bool is_run_of_words(const gpuc_tensor *tensor) {
+    return gpuc_is_contiguous(tensor) && !tensor_is_quantized(tensor) &&
+           (offset_in_bytes(tensor) | gpuc_tensor_bytes(tensor) | (uintptr_t)tensor->storage->host) % 4 == 0 &&
+           (offset_in_bytes(tensor) + gpuc_tensor_bytes(tensor)) / 4 <= MAX_ELEMENTS;
+}
+
+static gpuc_tensor *view_of_words(const gpuc_tensor *tensor) {
+    gpuc_shape shape = GPUC_SHAPE((int64_t)gpuc_tensor_bytes(tensor) / 4);
+    tensor_layout layout = layout_make(&shape, NULL, (int64_t)offset_in_bytes(tensor) / 4);
+    tensor->storage->references++;
+    return tensor_adopt(tensor->context, tensor->storage, GPUC_U32, &layout);
+}
+
+// Runs of words keep every bit, and share one kernel whatever their type and rank.
+static gpuc_status copy_on_device(gpuc_tensor *from, gpuc_tensor *to) {
+    if (!is_run_of_words(from) || !is_run_of_words(to))
+        return tensor_copy(from, to);
+    gpuc_tensor *source = view_of_words(from);
+    gpuc_tensor *destination = source ? view_of_words(to) : NULL;
+    gpuc_status status = destination ? tensor_copy(source, destination) : fail_propagated();
+    gpuc_release(source);
+    gpuc_release(destination);
+    return status;
+}
+
+// ---- From the host
+
+static gpuc_status write_elements(gpuc_tensor *tensor, const void *elements) {
+    device *owner = tensor->context->device;
+    if (gpuc_is_contiguous(tensor))
+        return note_written(tensor, owner->operations->write(owner, tensor->storage->buffer, offset_in_bytes(tensor),
+                                                             elements, gpuc_tensor_bytes(tensor)));
+    gpuc_tensor *staged = gpuc_from_host(tensor->context, tensor->dtype, tensor->layout.shape, elements);
+    gpuc_status status = staged ? tensor_copy(staged, tensor) : fail_propagated();
+    gpuc_release(staged);
+    return status;
+}
+
+gpuc_status gpuc_write(gpuc_tensor *tensor, gpuc_dtype dtype, const void *data, size_t count) {
+    if (check_writable("gpuc_write", tensor) != GPUC_OK || dtype_check(dtype) != GPUC_OK)
+        return fail_propagated();
+    if (count != gpuc_tensor_count(tensor))
+        return fail(GPUC_ERROR_BUFFER_SIZE, "gpuc_write: a tensor of shape %s has %zu elements, but the data has %zu",
+                    shape_text(tensor->layout.shape).chars, gpuc_tensor_count(tensor), count);
+    if (count == 0)
+        return GPUC_OK;
+    if (!data)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_write: the data is NULL");
+    if (dtype == tensor->dtype && dtype != GPUC_BOOL)
+        return write_elements(tensor, data);
+    size_t given_size = gpuc_dtype_size(dtype);
+    size_t stored_size = gpuc_dtype_size(tensor->dtype);
+    char *converted = memory_allocate(count, stored_size);
+    if (!converted)
+        return GPUC_ERROR_OUT_OF_MEMORY;
+    for (size_t i = 0; i < count; i++)
+        element_convert((const char *)data + i * given_size, dtype, converted + i * stored_size, tensor->dtype);
+    gpuc_status status = write_elements(tensor, converted);
+    memory_free(converted);
+    return status;
+}
+
+static gpuc_status encode_number(gpuc_value number, gpuc_dtype dtype, uint64_t *element) {
+    static const gpuc_dtype given_as[] = {[GPUC_VALUE_INT] = GPUC_I64,
+                                          [GPUC_VALUE_FLOAT] = GPUC_F64,
+                                          [GPUC_VALUE_BOOL] = GPUC_BOOL,
+                                          [GPUC_VALUE_UINT] = GPUC_U64};
+    if ((size_t)number.kind >= COUNT_OF(given_as) || !given_as[number.kind])
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_fill takes a number; for a tensor, use gpuc_copy");
+    element_convert(&number.as, given_as[number.kind], element, dtype);
+    return GPUC_OK;
+}
+
+gpuc_status gpuc_fill_value(gpuc_tensor *tensor, gpuc_value number) {
+    uint64_t element = 0;
+    if (check_writable("gpuc_fill", tensor) != GPUC_OK || encode_number(number, tensor->dtype, &element) != GPUC_OK)
+        return fail_propagated();
+    if (gpuc_is_contiguous(tensor))
+        return note_written(tensor, storage_fill(tensor->context, tensor->storage, offset_in_bytes(tensor),
+                                                 gpuc_tensor_bytes(tensor), &element, gpuc_dtype_size(tensor->dtype)));
+    gpuc_tensor *one = gpuc_from_host(tensor->context, tensor->dtype, GPUC_SHAPE(), &element);
+    gpuc_tensor *repeated = gpuc_view(one, tensor->layout.shape, (int64_t[GPUC_MAX_RANK]){0}, 0);
+    gpuc_status status = repeated ? tensor_copy(repeated, tensor) : fail_propagated();
+    gpuc_release(one);
+    gpuc_release(repeated);
+    return status;
+}
+
+// ---- Between tensors
+
+static gpuc_status copy_through_host(gpuc_tensor *from, gpuc_tensor *to) {
+    size_t count = gpuc_tensor_count(from);
+    void *elements = memory_allocate(count, gpuc_dtype_size(from->dtype));
+    gpuc_status status = elements ? gpuc_read(from, from->dtype, elements, count) : GPUC_ERROR_OUT_OF_MEMORY;
+    if (status == GPUC_OK)
+        status = write_elements(to, elements);
+    memory_free(elements);
+    return status;
+}
+
+static gpuc_status copy_elements(gpuc_tensor *from, gpuc_tensor *to) {
+    if (gpuc_tensor_count(from) == 0)
+        return GPUC_OK;
+    return from->context == to->context ? copy_on_device(from, to) : copy_through_host(from, to);
+}
+
+static gpuc_tensor *new_copy(gpuc_tensor *tensor, gpuc_context *context) {
+    tensor_layout layout = layout_make(&tensor->layout.shape, NULL, 0);
+    gpuc_tensor *copy = tensor_allocate(context, tensor->dtype, &layout);
+    if (copy && copy_elements(tensor, copy) == GPUC_OK)
+        return tensor_label_like(copy, tensor);
+    gpuc_release(copy);
+    return NULL;
+}
+
+gpuc_status gpuc_copy(gpuc_tensor *from, gpuc_tensor *to) {
+    if (!to || tensor_check_stored("gpuc_copy", from) != GPUC_OK || check_writable("gpuc_copy", to) != GPUC_OK)
+        return fail_propagated();
+    bool has_same_shape = shapes_are_equal(&from->layout.shape, &to->layout.shape);
+    if (!has_same_shape || from->dtype != to->dtype)
+        return fail(has_same_shape ? GPUC_ERROR_INVALID_ARGUMENT : GPUC_ERROR_INVALID_SHAPE,
+                    "gpuc_copy: the source is %s %s and the destination is %s %s; they must be equal",
+                    dtypes[from->dtype].name, shape_text(from->layout.shape).chars, dtypes[to->dtype].name,
+                    shape_text(to->layout.shape).chars);
+    if (from->context != to->context || !tensors_overlap(from, to))
+        return copy_elements(from, to);
+    gpuc_tensor *apart = new_copy(from, from->context);
+    gpuc_status status = apart ? copy_elements(apart, to) : fail_propagated();
+    gpuc_release(apart);
+    return status;
+}
+
+gpuc_tensor *gpuc_clone(gpuc_tensor *tensor) {
+    return tensor_check_stored("gpuc_clone", tensor) == GPUC_OK ? new_copy(tensor, tensor->context) : NULL;
+}
+
+gpuc_tensor *gpuc_to_device(gpuc_tensor *tensor, gpuc_context *context) {
+    if (!context) {
+        fail_propagated();
+        return NULL;
+    }
+    return tensor_check_stored("gpuc_to_device", tensor) == GPUC_OK ? new_copy(tensor, context) : NULL;
+}
