@@ -1,9 +1,9 @@
-// The fully connected layer.
-#include "stdlib/operation.h"
-#include "stdlib/shapes.h"
-#include "stdlib/types.h"
+// Products of matrices.
+#include "stdlib/layer.h"
 
 extern const char embedded_linear[];
+
+// ---- The fully connected layer
 
 static gpuc_tensor *linear(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias) {
     gpuc_shape input = gpuc_tensor_shape(x);
@@ -28,4 +28,79 @@ gpuc_tensor *gpuc_linear(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias) {
     if (!OPERATION_BEGIN(&call, "linear", OPERAND(x), OPERAND(w), OPTIONAL_OPERAND(bias)))
         return NULL;
     return operation_end(&call, linear(x, w, bias));
+}
+
+// ---- NumPy's matmul
+
+// A vector becomes one row if it is on the left, and one column if it is on the right.
+static gpuc_tensor *as_matrices(gpuc_tensor *x, bool is_transposed, bool is_right) {
+    int rank = gpuc_tensor_shape(x).rank;
+    if (rank == 1)
+        return with_new_axis(x, is_right);
+    return is_transposed ? with_axes_swapped(x, rank - 2, rank - 1) : x;
+}
+
+static int64_t size_from_end(gpuc_shape shape, int from_end) {
+    return from_end <= shape.rank ? shape.sizes[shape.rank - from_end] : 1;
+}
+
+// `left` and `right` are the shapes of `a` and `b` as matrices.
+static gpuc_status product_shape(const gpuc_tensor *a, const gpuc_tensor *b, gpuc_shape left, gpuc_shape right,
+                                 gpuc_shape *product) {
+    if (size_from_end(left, 1) != size_from_end(right, 2))
+        return fail(GPUC_ERROR_INVALID_SHAPE, "a is %s and b is %s; the inner sizes %lld and %lld must be equal",
+                    SHAPE_OF(a), SHAPE_OF(b), (long long)size_from_end(left, 1), (long long)size_from_end(right, 2));
+    *product = (gpuc_shape){.rank = left.rank > right.rank ? left.rank : right.rank};
+    product->sizes[product->rank - 2] = size_from_end(left, 2);
+    product->sizes[product->rank - 1] = size_from_end(right, 1);
+    for (int from_end = 3; from_end <= product->rank; from_end++) {
+        int64_t a_size = size_from_end(left, from_end), b_size = size_from_end(right, from_end);
+        if (a_size != b_size && a_size != 1 && b_size != 1)
+            return fail(GPUC_ERROR_INVALID_SHAPE,
+                        "a is %s and b is %s; the sizes %lld and %lld of axis %d must be equal, or one of them 1",
+                        SHAPE_OF(a), SHAPE_OF(b), (long long)a_size, (long long)b_size, -from_end);
+        product->sizes[product->rank - from_end] = a_size == 1 ? b_size : a_size;
+    }
+    return GPUC_OK;
+}
+
+// Takes out the axes that as_matrices() added.
+static gpuc_shape as_returned(gpuc_shape product, const gpuc_tensor *a, const gpuc_tensor *b) {
+    if (gpuc_tensor_shape(a).rank == 1) {
+        product.sizes[product.rank - 2] = product.sizes[product.rank - 1];
+        product.rank--;
+    }
+    product.rank -= gpuc_tensor_shape(b).rank == 1;
+    return product;
+}
+
+static gpuc_tensor *matmul(gpuc_tensor *a, gpuc_tensor *b, gpuc_tensor *bias, const gpuc_matmul_options *given) {
+    gpuc_matmul_options options;
+    if (read_options("gpuc_matmul_options", given, &options, sizeof options) != GPUC_OK)
+        return NULL;
+    if (gpuc_tensor_shape(a).rank == 0 || gpuc_tensor_shape(b).rank == 0)
+        return REFUSE(GPUC_ERROR_INVALID_SHAPE, "a is %s and b is %s; each must have an axis", SHAPE_OF(a),
+                      SHAPE_OF(b));
+    gpuc_tensor *left = as_matrices(a, options.transpose_a, false);
+    gpuc_tensor *right = as_matrices(b, options.transpose_b, true);
+    gpuc_shape product = {0};
+    if (!left || !right || product_shape(a, b, gpuc_tensor_shape(left), gpuc_tensor_shape(right), &product) != GPUC_OK)
+        return NULL;
+    gpuc_shape returned = as_returned(product, a, b);
+    if (check_broadcasts_to(OPERAND(bias), "the result", returned) != GPUC_OK)
+        return NULL;
+    gpuc_dtype dtype = promote_layer(a, b, bias);
+    bias = optional_as(bias, dtype);
+    if (bias != GPUC_NONE && returned.rank != product.rank)
+        bias = reshaped(broadcast(bias, returned), product);
+    gpuc_tensor *result = CALL_KERNEL(KERNEL(linear, matmul), dtype, NULL, GPUC_VALUE(computed_as(left, dtype)),
+                                      GPUC_VALUE(computed_as(right, dtype)), tensor_or(bias, 0));
+    return reshaped(result, returned);
+}
+
+gpuc_tensor *gpuc_matmul(gpuc_tensor *a, gpuc_tensor *b, gpuc_tensor *bias, const gpuc_matmul_options *options) {
+    operation call;
+    if (!OPERATION_BEGIN(&call, "matmul", OPERAND(a), OPERAND(b), OPTIONAL_OPERAND(bias)))
+        return NULL;
+    return operation_end(&call, matmul(a, b, bias, options));
 }

@@ -104,28 +104,3 @@ gpuc_tensor *gpuc_weighted_average(gpuc_tensor *values, gpuc_tensor *weights, gp
         return NULL;
     return operation_end(&call, weighted_average(values, weights, axes, options));
 }
-
-// ---- Softmax
-
-static gpuc_tensor *softmax(gpuc_tensor *x, int axis) {
-    gpuc_shape shape = gpuc_tensor_shape(x);
-    if (resolve_axis(shape, axis, &axis) != GPUC_OK)
-        return NULL;
-    if (shape.rank == 0) {
-        gpuc_tensor *row = reshaped(x, GPUC_SHAPE(1));
-        return row ? reshaped(softmax(row, 0), shape) : NULL;
-    }
-    // Swapping two axes is its own inverse, so one order serves both ways.
-    gpuc_axes swap = GPUC_ALL_AXES;
-    resolve_axes(shape, &swap);
-    swap.list[axis] = shape.rank - 1;
-    swap.list[shape.rank - 1] = axis;
-    gpuc_dtype dtype = dtype_is_float(gpuc_tensor_dtype(x)) ? gpuc_tensor_dtype(x) : GPUC_F32;
-    gpuc_tensor *rows = permuted(computed_as(x, dtype), swap);
-    return permuted(CALL_KERNEL(KERNEL(rows, softmax), dtype, NULL, GPUC_VALUE(rows)), swap);
-}
-
-gpuc_tensor *gpuc_softmax(gpuc_tensor *x, int axis) {
-    operation call;
-    return OPERATION_BEGIN(&call, "softmax", OPERAND(x)) ? operation_end(&call, softmax(x, axis)) : NULL;
-}

@@ -19,7 +19,11 @@ ENDS_WITH(gpuc_context_options, cache_dir);
 ENDS_WITH(gpuc_kernel_options, map);
 ENDS_WITH(gpuc_call_options, destination_count);
 ENDS_WITH(gpuc_reduce_options, dtype);
-ENDS_WITH(gpuc_conv_options, pad);
+ENDS_WITH(gpuc_matmul_options, transpose_b);
+ENDS_WITH(gpuc_resize_options, scale);
+ENDS_WITH(gpuc_sdpa_options, offset);
+ENDS_WITH(gpuc_rope_options, rotated);
+ENDS_WITH(gpuc_conv_options, output_pad);
 ENDS_WITH(gpuc_pool_options, pad);
 
 TEST(a_value_takes_its_kind_from_its_type) {

@@ -68,48 +68,12 @@ GPUC_API gpuc_tensor *gpuc_argmax(gpuc_tensor *x, gpuc_axes axes, const gpuc_red
 GPUC_API gpuc_tensor *gpuc_weighted_average(gpuc_tensor *values, gpuc_tensor *weights, gpuc_axes axes,
                                             const gpuc_reduce_options *options);
 
-// ---- Layers ---------------------------------------------------------------------------------------------------------
-
-// The fully connected layer: x [..., K] times w [N, K] transposed, plus bias [N] or GPUC_NONE, gives [..., N].
-GPUC_API gpuc_tensor *gpuc_linear(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias);
-
-// exp(x) / sum(exp(x)) along one axis, without overflow. Integers give f32.
-GPUC_API gpuc_tensor *gpuc_softmax(gpuc_tensor *x, int axis);
-
-typedef struct gpuc_conv_options {
-    size_t size;
-    bool channels_last;  // x and the result are [N, H, W, C]; w keeps its order
-    int64_t groups;      // by default 1
-    int64_t stride[2];   // down, across; by default 1
-    int64_t dilation[2]; // down, across; by default 1
-    int64_t pad[4];      // zeros at the top, left, bottom and right, which is ONNX's order
-} gpuc_conv_options;
-
-// x [N, C, H, W] with w [O, C / groups, KH, KW], plus bias [O] or GPUC_NONE, gives [N, O, OH, OW]. As in PyTorch and
-// ONNX, the filter is not flipped.
-GPUC_API gpuc_tensor *gpuc_conv2d(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias, const gpuc_conv_options *options);
-
-typedef struct gpuc_pool_options {
-    size_t size;
-    bool channels_last;  // x and the result are [N, H, W, C]
-    bool ceil_mode;      // keeps a last window that hangs over the edge, if it starts before the end of x
-    int64_t stride[2];   // down, across; by default the window's size
-    int64_t dilation[2]; // down, across; by default 1
-    int64_t pad[4];      // top, left, bottom and right
-} gpuc_pool_options;
-
-// The largest element of each `height` by `width` window: x [N, C, H, W] gives [N, C, OH, OW]. Padding never wins, and
-// NaN always does.
-GPUC_API gpuc_tensor *gpuc_max_pool2d(gpuc_tensor *x, int64_t height, int64_t width, const gpuc_pool_options *options);
-
 #ifdef __cplusplus
 }
 #else
 
-// Options in place, as in GPUC_CONV(.stride = {2, 2}, .pad = {1, 1, 1, 1}).
+// Options in place, as in GPUC_REDUCE(.keep_dims = true).
 #define GPUC_REDUCE(...) GPUC_OPTIONS(gpuc_reduce_options, __VA_ARGS__)
-#define GPUC_CONV(...) GPUC_OPTIONS(gpuc_conv_options, __VA_ARGS__)
-#define GPUC_POOL(...) GPUC_OPTIONS(gpuc_pool_options, __VA_ARGS__)
 
 #endif
 #endif

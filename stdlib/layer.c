@@ -1,0 +1,89 @@
+#include "stdlib/layer.h"
+
+#include "runtime/library.h"
+
+// ---- Operands
+
+gpuc_dtype promote_floats(gpuc_tensor *const *tensors, size_t count) {
+    gpuc_dtype promoted = GPUC_BOOL;
+    for (size_t i = 0; i < count; i++)
+        if (tensors[i] != GPUC_NONE && dtype_is_float(gpuc_tensor_dtype(tensors[i])))
+            promoted = promote_types(promoted, gpuc_tensor_dtype(tensors[i]));
+    return promoted == GPUC_BOOL ? GPUC_F32 : promoted;
+}
+
+gpuc_status check_broadcasts_to(operand given, const char *whose, gpuc_shape shape) {
+    if (given.tensor == GPUC_NONE)
+        return GPUC_OK;
+    gpuc_shape own = gpuc_tensor_shape(given.tensor);
+    bool fits = own.rank <= shape.rank;
+    for (int from_end = 1; fits && from_end <= own.rank; from_end++) {
+        int64_t size = own.sizes[own.rank - from_end];
+        fits = size == 1 || size == shape.sizes[shape.rank - from_end];
+    }
+    return fits ? GPUC_OK
+                : fail(GPUC_ERROR_INVALID_SHAPE, "%s is %s, which does not broadcast to %s, %s", given.name,
+                       shape_text(own).chars, whose, shape_text(shape).chars);
+}
+
+gpuc_value tensor_or(gpuc_tensor *tensor, int absent) {
+    return tensor == GPUC_NONE ? GPUC_VALUE(absent) : GPUC_VALUE(tensor);
+}
+
+gpuc_tensor *optional_as(gpuc_tensor *tensor, gpuc_dtype dtype) {
+    return tensor == GPUC_NONE ? tensor : computed_as(tensor, dtype);
+}
+
+// ---- Views
+
+static bool is_there(const gpuc_tensor *x) {
+    return x && x != GPUC_NONE;
+}
+
+gpuc_tensor *with_axes_swapped(gpuc_tensor *x, int first, int second) {
+    if (!is_there(x))
+        return x;
+    gpuc_axes order = GPUC_ALL_AXES;
+    resolve_axes(gpuc_tensor_shape(x), &order);
+    order.list[first] = second;
+    order.list[second] = first;
+    return permuted(x, order);
+}
+
+static gpuc_shape insert_axis(gpuc_shape shape, int axis, int64_t size) {
+    for (int later = shape.rank++; later > axis; later--)
+        shape.sizes[later] = shape.sizes[later - 1];
+    shape.sizes[axis] = size;
+    return shape;
+}
+
+gpuc_tensor *with_new_axis(gpuc_tensor *x, int axis) {
+    return is_there(x) ? reshaped(x, insert_axis(gpuc_tensor_shape(x), axis, 1)) : x;
+}
+
+gpuc_tensor *part_along(gpuc_tensor *x, int axis, int64_t first, int64_t count) {
+    if (!is_there(x))
+        return x;
+    gpuc_shape shape = gpuc_tensor_shape(x);
+    shape.sizes[axis] = count;
+    return gpuc_view(x, shape, gpuc_tensor_strides(x), first * gpuc_tensor_strides(x)[axis]);
+}
+
+gpuc_shape split_axis(gpuc_shape shape, int axis, int64_t groups) {
+    shape.sizes[axis] /= groups;
+    return insert_axis(shape, axis, groups);
+}
+
+gpuc_tensor *in_groups(gpuc_tensor *x, int axis, int64_t groups) {
+    return is_there(x) ? reshaped(x, split_axis(gpuc_tensor_shape(x), axis, groups)) : x;
+}
+
+// ---- Calling
+
+gpuc_tensor *call_with(kernel_name kernel, const gpuc_call_options *options, const gpuc_value *arguments,
+                       size_t count) {
+    if (!arguments->as.tensor)
+        return NULL;
+    gpuc_context *context = gpuc_tensor_context(arguments->as.tensor);
+    return gpuc_invoke(library_kernel(context, kernel.source, kernel.file, kernel.function), arguments, count, options);
+}
