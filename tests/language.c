@@ -43,7 +43,7 @@ typedef struct test_case {
     int result_count;
     gpuc_status status;
     const char *message;
-    bool is_failure_expected;
+    bool is_failure_expected, lacks_type;
 } test_case;
 
 #define EXPECT(self, condition, ...) check_that((condition), (self)->path, (self)->line, __VA_ARGS__)
@@ -156,15 +156,14 @@ static gpuc_value take_value(const char **next) {
 // ---- Directives
 
 static void check_outcome_was_expected(test_case *self) {
-    if (self->status == GPUC_ERROR_UNSUPPORTED && !(gpuc_device(gpu)->has_double && gpuc_device(gpu)->has_long))
-        printf("(%s:%d skipped: the device lacks a type) ", self->path, self->line);
-    else
+    if (!self->lacks_type)
         EXPECT(self, self->status == GPUC_OK || self->is_failure_expected, "this failed: %s", self->message);
     self->is_failure_expected = false;
 }
 
 static void note_outcome(test_case *self, gpuc_status status) {
     self->status = status;
+    self->lacks_type = skipped_for_a_type(status, test_format("%s:%d", self->path, self->line));
     self->message = test_format("%s", status ? gpuc_last_error()->message : gpuc_kernel_warnings(self->kernel));
 }
 
@@ -232,6 +231,8 @@ static void compare(test_case *self, gpuc_tensor *result, const listing *expecte
 static void follow(test_case *self, const char *next) {
     if (take(&next, "call")) {
         call(self, next);
+    } else if (self->lacks_type) {
+        return;
     } else if (take(&next, "gives")) {
         listing expected = take_listing(&next);
         for (int i = 0; self->status == GPUC_OK && i < self->result_count; i++)

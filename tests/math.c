@@ -350,19 +350,14 @@ static void compare_with_libm(gpuc_context *context, const function *row, const 
 }
 
 static bool supports(gpuc_context *context, const precision *format) {
-    bool supported = format == &floats || gpuc_device(context)->has_double;
-    if (!supported)
-        printf("(double skipped: the device lacks it) ");
-    return supported;
+    return test_needs(format == &floats || gpuc_device(context)->has_double, "double");
 }
 
 static void compare_all_with_libm(gpuc_context *context, const precision *format) {
     if (!context || !supports(context, format))
         return;
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        if (functions[i].needs_long && !gpuc_device(context)->has_long)
-            printf("(%s skipped: the device lacks long) ", functions[i].call);
-        else
+        if (test_needs(!functions[i].needs_long || gpuc_device(context)->has_long, "long"))
             compare_with_libm(context, &functions[i], format);
     }
 }
