@@ -5,7 +5,7 @@
 #include <gpuc.h>
 
 enum {
-    BLOCK = 256 // threads in the kernels' workgroups
+    BLOCK = 128 // threads in the kernels' workgroups, which every Vulkan device allows
 };
 
 typedef struct summer {
