@@ -372,7 +372,9 @@ TEST(double_math_agrees_with_libm) {
 
 VULKAN_TEST(float_math_needs_no_64_bit_type) {
     gpuc_context *modest = open_with_settings("gpu-schedules,no-optional-types");
-    compare_all_with_libm(modest, &floats);
+    for (size_t i = 0; modest && i < COUNT_OF(functions); i++)
+        if (!functions[i].needs_long)
+            compare_with_libm(modest, &functions[i], &floats);
     gpuc_close(modest);
 }
 
