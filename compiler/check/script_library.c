@@ -148,10 +148,9 @@ static term *check_log(checker *self, const expression *source, int first) {
 static const library_row functions[] = {
     MATH(sin),  MATH(cos),   MATH(tan),   MATH(asin),  MATH(acos),  MATH(atan),  MATH(exp),
     MATH(sinh), MATH(cosh),  MATH(tanh),  MATH(asinh), MATH(acosh), MATH(atanh), MATH(expm1),
-    MATH(log),  MATH(log1p),
+    MATH(log),  MATH(log1p), MATH(cbrt),
     PRELUDE("Math.log2",  1, "script_log2"),
     PRELUDE("Math.log10", 1, "script_log10"),
-    PRELUDE("Math.cbrt",  1, "script_cbrt"),
     PRELUDE("Math.atan2", 2, "atan2f"),
     PRELUDE("Math.clz32", 1, "clz"),
     OPERATION("Math.abs",   1, SCRIPT_ARITHMETIC, IR_ABS),

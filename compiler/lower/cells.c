@@ -65,6 +65,14 @@ static ir_list parts_of(lowerer *self, const branch *opened, ir_list held, const
     return parts;
 }
 
+static number_kind meet(lowerer *self, ir_node **then, ir_node **otherwise) {
+    number first = as_partner(self, number_of(*then), number_of(*otherwise));
+    number second = as_partner(self, number_of(*otherwise), first);
+    *then = handle_of(self, first);
+    *otherwise = handle_of(self, second);
+    return joint_kind(first, second);
+}
+
 void close_branch(lowerer *self, branch *opened) {
     ir_program *program = self->program;
     if (!opened->node->control->otherwise)
@@ -73,7 +81,7 @@ void close_branch(lowerer *self, branch *opened) {
     number_kind *kinds = NEW_ARRAY(self->job, number_kind, else_yields.count); // any other cell has one part
     for (int i = 0; i < else_yields.count; i++)
         if (opened->merged.items[i]->holds_number)
-            kinds[i] = joint_kind(number_of(opened->then_yields.items[i]), number_of(else_yields.items[i]));
+            kinds[i] = meet(self, &opened->then_yields.items[i], &else_yields.items[i]);
     ir_list else_parts = parts_of(self, opened, else_yields, kinds);
     ir_switch_side(program, opened->node);
     ir_list then_parts = parts_of(self, opened, opened->then_yields, kinds);

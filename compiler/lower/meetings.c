@@ -6,6 +6,10 @@ number_kind kind_to_hold(number_kind least, number held) {
     return kind == NUMBER_FLOAT && !fits_float(held) ? NUMBER_MIXED : kind;
 }
 
+number as_partner(lowerer *self, number own, number other) {
+    return is_host_float(own) && is_whole(other) && !is_on_host(other) ? whole_if_host_says(self, own) : own;
+}
+
 number_kind joint_kind(number a, number b) {
     return kind_to_hold(kind_to_hold(b.kind, a), b);
 }
@@ -34,6 +38,8 @@ number take_parts(ir_list *parts, number_kind kind) {
 number select_number(lowerer *self, ir_node *condition, number then, number otherwise) {
     if (condition->op == IR_CONSTANT)
         return ir_is(condition, true) ? then : otherwise;
+    then = as_partner(self, then, otherwise);
+    otherwise = as_partner(self, otherwise, then);
     number_kind kind = joint_kind(then, otherwise);
     ir_list parts = {0}, others = {0};
     add_parts(self, &parts, then, kind);

@@ -109,6 +109,10 @@ bool is_on_host(number of) {
     return (!of.bits || ir_on_host(of.bits)) && (!of.real || ir_on_host(of.real));
 }
 
+gpuc_dtype precision_for(number a, number b) {
+    return is_on_host(a) && is_on_host(b) ? GPUC_F64 : GPUC_F32;
+}
+
 bool is_host_float(number of) {
     return of.kind == NUMBER_FLOAT && of.real->type == GPUC_F64;
 }

@@ -41,7 +41,8 @@ number adopted_number(lowerer *self, ir_node *plain); // of any type that the C 
 // ---- Reading them
 
 bool is_on_host(number of);
-bool is_host_float(number of); // a double, which may yet be whole
+gpuc_dtype precision_for(number a, number b); // double if both are on the host
+bool is_host_float(number of);                // a double, which may yet be whole
 bool is_constant(number of, double *amount);
 bool fits_float(number of);    // exactly, as far as lowering can tell
 bool has_more_bits(number of); // than its float holds, perhaps
@@ -70,6 +71,9 @@ ir_node *store_as(lowerer *self, number of, gpuc_dtype dtype);
 
 // ---- Where numbers meet, after a branch, round a loop or in an array (meetings.c)
 
+// JavaScript cannot tell 2.0 from 2, which matters where a float of the call's meets a whole number of the thread's.
+number as_partner(lowerer *self, number own, number other);
+
 number_kind joint_kind(number a, number b);
 number_kind kind_to_hold(number_kind least, number held);
 
@@ -82,10 +86,11 @@ number select_number(lowerer *self, ir_node *condition, number then, number othe
 // Notes that a place whose kind was guessed is given this number.
 void learn_kind(lowerer *self, lesson *learnt, number_kind guessed, number given);
 
-// ---- Operations (script_arithmetic.c, script_division.c)
+// ---- Operations (script_arithmetic.c, script_comparison.c, script_division.c)
 
 number combine_numbers(lowerer *self, ir_op op, number a, number b); // add, sub or mul
 ir_node *compare_numbers(lowerer *self, ir_op op, number a, number b);
+number extreme_of(lowerer *self, ir_op op, number a, number b); // min or max
 number round_number(lowerer *self, ir_op op, number of);
 number divide_numbers(lowerer *self, number a, number b);
 number whole_quotient(lowerer *self, ir_op rounding, number a, number b);

@@ -1,4 +1,4 @@
-// JavaScript's operators and the Math functions that keep whole numbers whole. Division has a file of its own.
+// JavaScript's operators and the Math functions that keep whole numbers whole. Division and comparison are apart.
 #include "compiler/lower/numbers.h"
 
 #include <math.h>
@@ -7,23 +7,6 @@ enum {
     MOST_SOURCES = 16,   // that a float remembers
     HIGHEST_PRODUCT = 8, // the exponent up to which a float's power is written as a product
 };
-
-static gpuc_dtype precision_for(number a, number b) {
-    return is_on_host(a) && is_on_host(b) ? GPUC_F64 : GPUC_F32;
-}
-
-static bool is_exact_in_float(lowerer *self, number whole) {
-    if (whole.kind == NUMBER_WHOLE)
-        return fits_float(whole);
-    ir_program *program = self->program;
-    range known = interval_of(self, whole.bits);
-    return !ir_exceeds(program, ir_binary(program, IR_MAX, known.high, ir_unary(program, IR_NEG, known.low)), 1 << 24);
-}
-
-// What was rounded from a float is cheapest as a float, as long as the other loses nothing by that.
-static bool meet_as_floats(lowerer *self, number a, number b) {
-    return (a.is_exact || b.is_exact) && is_exact_in_float(self, a) && is_exact_in_float(self, b);
-}
 
 // ---- Sums and products
 
@@ -101,64 +84,6 @@ static number change_sign(lowerer *self, ir_op op, number of) {
     if (negated.kind == NUMBER_INT)
         return int_number(ir_unary(program, IR_ABS, bits_of(self, of)));
     return narrow_on_host(self, select_number(self, compare_numbers(self, IR_LT, of, zero), negated, of));
-}
-
-// ---- Comparing
-
-static ir_node *compare_wholes(lowerer *self, ir_op op, number a, number b) {
-    ir_program *program = self->program;
-    if (a.kind <= NUMBER_INT && b.kind <= NUMBER_INT)
-        return ir_binary(program, op, bits_of(self, a), bits_of(self, b));
-    if (meet_as_floats(self, a, b))
-        return ir_binary(program, op, real_of(self, a, GPUC_F32), real_of(self, b, GPUC_F32));
-    number gap = combine_wholes(self, IR_SUB, a, b);
-    return ir_select(program, fits_int(self, gap), ir_with(program, op, gap.bits, 0),
-                     ir_binary(program, op, estimate_of(self, a, GPUC_F32), estimate_of(self, b, GPUC_F32)));
-}
-
-// A whole number is below 2.5 just when it is below 3, which lets a loop with such a bound be counted.
-static number as_bound(lowerer *self, number bound, number other, bool rounds_up) {
-    if (!is_whole(other) || !is_on_host(bound))
-        return bound;
-    return narrow_on_host(self, round_number(self, rounds_up ? IR_CEIL : IR_FLOOR, bound));
-}
-
-ir_node *compare_numbers(lowerer *self, ir_op op, number a, number b) {
-    ir_program *program = self->program;
-    bool is_order = op == IR_LT || op == IR_LE;
-    if (is_order) {
-        a = as_bound(self, a, b, op == IR_LE);
-        b = as_bound(self, b, a, op == IR_LT);
-    }
-    gpuc_dtype precision = precision_for(a, b);
-    if (is_whole(a) && is_whole(b) && (precision == GPUC_F32 || (!a.real && !b.real)))
-        return compare_wholes(self, op, a, b);
-    ir_node *by_reals = ir_binary(program, op, real_of(self, a, precision), real_of(self, b, precision));
-    double amount;
-    bool is_plain = (is_constant(a, &amount) || is_constant(b, &amount)) && fabs(amount) < 0x1p24;
-    if (is_order || is_plain || precision == GPUC_F64 || !a.bits || !b.bits)
-        return by_reals;
-    return ir_binary(program, op == IR_EQ ? IR_AND : IR_OR, by_reals,
-                     ir_binary(program, op, bits_of(self, a), bits_of(self, b)));
-}
-
-// A NaN wins, and has no bits.
-static number extreme_of(lowerer *self, ir_op op, number a, number b) {
-    ir_program *program = self->program;
-    a = narrow_on_host(self, a);
-    b = narrow_on_host(self, b);
-    if (a.kind <= NUMBER_INT && b.kind <= NUMBER_INT)
-        return int_number(ir_binary(program, op, bits_of(self, a), bits_of(self, b)));
-    gpuc_dtype precision = precision_for(a, b);
-    ir_node *real = ir_binary(program, op, real_of(self, a, precision), real_of(self, b, precision));
-    if (!is_whole(a) || !is_whole(b))
-        return float_number(real);
-    if (meet_as_floats(self, a, b))
-        return whole_from_real(self, real);
-    ir_node *takes_first = op == IR_MIN ? compare_numbers(self, IR_LT, a, b) : compare_numbers(self, IR_LT, b, a);
-    ir_node *bits = ir_select(program, takes_first, bits_of(self, a), bits_of(self, b));
-    bits = ir_select(program, ir_unary(program, IR_ISNAN, real), ir_int(program, 0), bits);
-    return narrow_on_host(self, (number){.kind = NUMBER_WHOLE, .bits = bits, .real = real});
 }
 
 // ---- Bits
@@ -245,12 +170,12 @@ static number power_of(lowerer *self, number base, number exponent) {
 // floats needs its low bits only on an axis so long that a float cannot count it; `size` is NULL if there is no axis.
 static ir_node *index_of(lowerer *self, number of, ir_node *size) {
     ir_program *program = self->program;
-    if (!(of.kind == NUMBER_FLOAT || of.is_exact) || (of.left && of.op == IR_DIV) || is_on_host(of)) {
+    if ((is_whole(of) && !of.is_exact) || (of.left && of.op == IR_DIV) || is_on_host(of)) {
         of = narrow_on_host(self, round_number(self, IR_TRUNC, of));
         return ir_select(program, fits_int(self, of), bits_of(self, of), ir_int(program, INT32_MAX));
     }
     ir_node *fits = ir_with(program, IR_LT, ir_unary(program, IR_ABS, of.real), INT64_C(1) << 31);
-    bool needs_bits = of.left && size && ir_exceeds(program, size, 1 << 24);
+    bool needs_bits = has_more_bits(of) && size && ir_exceeds(program, size, 1 << 24);
     return ir_select(program, fits, needs_bits ? bits_of(self, of) : ir_convert(program, GPUC_I32, of.real),
                      ir_int(program, INT32_MAX));
 }
@@ -261,11 +186,13 @@ ir_node *lower_script_index(lowerer *self, const term *source, ir_node *size) {
 
 // ---- Operators
 
-// JavaScript cannot tell 2.0 from 2, which matters where a float of the call's meets a whole number of the thread's.
+// A loop is counted only if its first test, which the host may make alone, is like the others.
 static number as_operand(lowerer *self, const term *source, number own, number other) {
-    bool is_order = source->script == SCRIPT_COMPARE && (source->op == IR_LT || source->op == IR_LE);
-    bool matters = !is_order && source->script != SCRIPT_BITWISE && source->script != SCRIPT_ZERO_FILL;
-    return matters && is_host_float(own) && is_whole(other) && !is_on_host(other) ? whole_if_host_says(self, own) : own;
+    if (source->script != SCRIPT_COMPARE)
+        return source->script == SCRIPT_BITWISE || source->script == SCRIPT_ZERO_FILL ? own
+                                                                                      : as_partner(self, own, other);
+    bool is_equality = source->op == IR_EQ || source->op == IR_NE;
+    return is_equality && is_host_float(own) && is_whole(other) ? whole_if_host_says(self, own) : own;
 }
 
 static number apply(lowerer *self, const term *source, number a, number b) {

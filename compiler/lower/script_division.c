@@ -4,7 +4,7 @@
 #include <math.h>
 
 number divide_numbers(lowerer *self, number a, number b) {
-    gpuc_dtype precision = is_on_host(a) && is_on_host(b) ? GPUC_F64 : GPUC_F32;
+    gpuc_dtype precision = precision_for(a, b);
     ir_node *dividend = real_of(self, a, precision);
     number quotient = float_number(ir_binary(self->program, IR_DIV, dividend, real_of(self, b, precision)));
     if (precision == GPUC_F32 && is_whole(a) && is_whole(b)) {
@@ -21,6 +21,15 @@ static bool is_at_least(lowerer *self, number of, int least) {
            !ir_decide(self->program, ir_with(self->program, IR_LT, interval_of(self, of.bits).low, least));
 }
 
+// A counter's range holds only while its loop runs, and a lane that has left the loop still computes with it.
+static ir_node *divide_ints(lowerer *self, ir_op op, number a, number b) {
+    ir_program *program = self->program;
+    ir_node *dividend = bits_of(self, a), *divisor = bits_of(self, b);
+    if (ir_on_host(divisor) || !is_at_least(self, b, 1))
+        return divide_integers(program, op, dividend, divisor);
+    return ir_binary(program, op, dividend, ir_with(program, IR_MAX, divisor, 1));
+}
+
 static ir_node *divides_as_ints(lowerer *self, number a, number b) {
     ir_program *program = self->program;
     ir_node *both_fit = ir_binary(program, IR_AND, fits_int(self, a), fits_int(self, b));
@@ -33,8 +42,7 @@ number whole_quotient(lowerer *self, ir_op rounding, number a, number b) {
     b = narrow_on_host(self, b);
     bool is_positive = is_at_least(self, b, 1);
     ir_node *dividend = bits_of(self, a), *divisor = bits_of(self, b);
-    ir_node *quotient = is_positive ? ir_binary(program, IR_DIV, dividend, divisor)
-                                    : divide_integers(program, IR_DIV, dividend, divisor);
+    ir_node *quotient = divide_ints(self, IR_DIV, a, b);
     if (rounding != IR_TRUNC && !(rounding == IR_FLOOR && is_positive && is_at_least(self, a, 0))) {
         // The fraction that was dropped has the remainder's sign times the divisor's.
         ir_node *rest = ir_binary(program, IR_SUB, dividend, ir_binary(program, IR_MUL, quotient, divisor));
@@ -82,15 +90,13 @@ static number unless_large(lowerer *self, ir_node *is_large, number usual, numbe
 static number remainder_of_wholes(lowerer *self, number a, number b) {
     ir_program *program = self->program;
     bool is_positive = is_at_least(self, b, 1);
-    ir_node *dividend = bits_of(self, a), *divisor = bits_of(self, b);
-    number rest = int_number(is_positive ? ir_binary(program, IR_REM, dividend, divisor)
-                                         : divide_integers(program, IR_REM, dividend, divisor));
+    number rest = int_number(divide_ints(self, IR_REM, a, b));
     if (a.kind == NUMBER_WHOLE || b.kind == NUMBER_WHOLE)
         return unless_large(self, ir_unary(program, IR_NOT, divides_as_ints(self, a, b)), rest, a, b);
     number none = {.kind = NUMBER_WHOLE,
                    .bits = ir_int(program, 0),
                    .real = ir_constant(program, GPUC_F32, (scalar){.real = NAN})};
-    return is_positive ? rest : select_number(self, ir_with(program, IR_EQ, divisor, 0), none, rest);
+    return is_positive ? rest : select_number(self, ir_with(program, IR_EQ, bits_of(self, b), 0), none, rest);
 }
 
 static ir_node *magnitude_below(ir_program *program, ir_node *real, double limit) {
