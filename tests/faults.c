@@ -138,6 +138,13 @@ TEST(a_loop_that_the_driver_stops_never_gives_a_number) {
     gpuc_destroy_kernel(kernel);
 }
 
+TEST_ONCE(a_loop_that_nothing_uses_is_still_limited) {
+    gpuc_kernel *kernel = gpuc_create_kernel(gpu, "float spin(float x) { while (x > 0) x *= 1; return 0; }");
+    CHECK_OK(gpuc_set_loop_limit(kernel, 50));
+    CHECK_ERROR(read_all(gpuc_call(kernel, 1.5)), GPUC_ERROR_LOOP_LIMIT, "limit of 50 trips");
+    gpuc_destroy_kernel(kernel);
+}
+
 TEST_ONCE(a_loop_limit_is_a_fault_of_its_own) {
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "int halvings(int x) {\n"
                                                   "    int count = 0;\n"

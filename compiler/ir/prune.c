@@ -92,7 +92,7 @@ static void sweep_node(pruner *self, ir_node *node) {
 void ir_prune(ir_program *program, ir_node *launch) {
     pruner self = {.job = program->job};
     IR_WALK (node, launch)
-        if (ir_ops[node->op].flags & EFFECT)
+        if ((ir_ops[node->op].flags & EFFECT) || (node->control && node->control->is_limited)) // which may yet fault
             mark(&self, node);
     for (int i = 0; i < ir_body(launch)->yields.count; i++)
         mark(&self, ir_yield(launch, i));

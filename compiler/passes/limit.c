@@ -60,9 +60,12 @@ static ir_node *limit_while(ir_copier *copier, const ir_node *loop, ir_node *lim
 static bool rewrite(ir_copier *copier, ir_node *node) {
     ir_program *program = copier->program;
     const limiter *self = copier->state;
-    if (!ir_is_loop(node) || !node->control->is_limited ||
-        (node->op == IR_FOR && stays_within(program, node, self->limit)))
+    if (!ir_is_loop(node) || !node->control->is_limited)
         return false;
+    if (node->op == IR_FOR && stays_within(program, node, self->limit)) {
+        node->control->is_limited = false; // so that its copy can be dropped if nothing uses it
+        return false;
+    }
     ir_node *is_stopped = (node->op == IR_FOR ? limit_for : limit_while)(copier, node, self->limit);
     ir_node *thread = ir_flatten(program, ir_copies_of(copier, self->launch->control->indexes), self->launch->operands);
     ir_fault(program, ir_new_site(program, GPUC_ERROR_LOOP_LIMIT, node->at, "trips"), is_stopped, thread,
