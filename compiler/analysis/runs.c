@@ -1,13 +1,13 @@
 // Accesses are sorted so that those which differ only by a constant lie together, and runs are read off that list.
 #include "compiler/analysis/runs.h"
 
+#include "compiler/analysis/alignment.h"
 #include "compiler/analysis/range.h"
 
 #include <stdlib.h>
 
 enum {
-    DEEPEST_PROOF = 32,
-    POWERS = 5, // of two, up to the longest run
+    DEEPEST_SUM = 5 + GPUC_MAX_RANK
 };
 
 // What the accesses of a run have in common.
@@ -31,58 +31,9 @@ typedef struct finder {
     ir_program *program;
     LIST(candidate) candidates;
     int stretches;
-    ir_node **proofs; // by id and power, the host bool under which that power of two divides a value
+    alignment aligned;
     const access_run **runs;
 } finder;
-
-// ---- Alignment
-
-static int trailing_zeros(uint64_t bits, int most) {
-    int zeros = 0;
-    while (zeros < most && !(bits >> zeros & 1))
-        zeros++;
-    return zeros;
-}
-
-static ir_node *divides(finder *self, int power, ir_node *value, int depth);
-
-static ir_node *divides_pair(finder *self, int power, ir_op joiner, ir_node *a, ir_node *b, int depth) {
-    return ir_binary(self->program, joiner, divides(self, power, a, depth), divides(self, power, b, depth));
-}
-
-// Wrapping does no harm, as the divisor is a power of two.
-static ir_node *derive_proof(finder *self, int power, const ir_node *value, int depth) {
-    const ir_node *owner = value->region->owner;
-    if (value->op == IR_INDEX && owner->op == IR_FOR)
-        return divides_pair(self, power, IR_AND, ir_operand(owner, FOR_START), ir_operand(owner, FOR_STEP), depth);
-    if (!ir_computes(value->op))
-        return ir_bool(self->program, false);
-    ir_op op = value->op;
-    ir_node *a = ir_operand(value, op == IR_SELECT);
-    ir_node *b = ir_operand(value, value->operands.count - 1);
-    if (op == IR_MUL && b->op == IR_CONSTANT)
-        return divides(self, power - trailing_zeros(b->value.bits, power), a, depth);
-    if (op == IR_SHL && b->op == IR_CONSTANT)
-        return divides(self, b->value.bits < (uint64_t)power ? power - (int)b->value.bits : 0, a, depth);
-    if (op == IR_MUL || op == IR_AND)
-        return divides_pair(self, power, IR_OR, a, b, depth);
-    bool keeps_divisors = op == IR_ADD || op == IR_SUB || op == IR_NEG || op == IR_REM || op == IR_MIN ||
-                          op == IR_MAX || op == IR_OR || op == IR_XOR || op == IR_SELECT || op == IR_CONVERT;
-    return keeps_divisors ? divides_pair(self, power, IR_AND, a, b, depth) : ir_bool(self->program, false);
-}
-
-// A host bool under which two to this power divides the value.
-static ir_node *divides(finder *self, int power, ir_node *value, int depth) {
-    ir_program *program = self->program;
-    if (power == 0 || !dtype_is_integer(value->type) || depth == DEEPEST_PROOF)
-        return ir_bool(program, power == 0);
-    if (ir_on_host(value))
-        return ir_with(program, IR_EQ, ir_with(program, IR_AND, value, (1 << power) - 1), 0);
-    ir_node **proof = &self->proofs[value->id * POWERS + power];
-    if (!*proof)
-        *proof = derive_proof(self, power, value, depth + 1);
-    return *proof;
-}
 
 // ---- Candidates
 
@@ -103,7 +54,7 @@ static ir_node *without_constant(ir_program *program, ir_node *sum, int64_t *con
         *constant += sum->value.integer;
         return ir_int(program, 0);
     }
-    if (sum->op != IR_ADD || depth == POWERS + GPUC_MAX_RANK)
+    if (sum->op != IR_ADD || depth == DEEPEST_SUM)
         return sum;
     ir_node *first = without_constant(program, ir_operand(sum, 0), constant, depth + 1);
     return ir_binary(program, IR_ADD, first, without_constant(program, ir_operand(sum, 1), constant, depth + 1));
@@ -178,7 +129,8 @@ static bool starts_run(finder *self, int first, int length) {
         if (first + i == self->candidates.count || !follows(members + i, members, i))
             return false;
     const ir_node *access = members->access;
-    ir_node *proof = divides(self, trailing_zeros((uint64_t)length, POWERS), ir_operand(access, 1), 0);
+    ir_node *proof =
+        proof_of_alignment(&self->aligned, trailing_zeros((uint64_t)length, HIGHEST_POWER), ir_operand(access, 1));
     if (!ir_is(ir_operand(access, 0), true) && access->op != IR_STORE) {
         ir_node *needed = ir_number(program, GPUC_I64, (int64_t)length * dtypes[access->array->dtype].size);
         proof =
@@ -203,7 +155,7 @@ const access_run **find_runs(ir_program *program, const ir_node *launch) {
     finder self = {.program = program, .runs = NEW_ARRAY(program->job, const access_run *, count)};
     if (program->target->run_length < SHORTEST_RUN)
         return self.runs;
-    self.proofs = ir_new_list(program, count * POWERS).items;
+    self.aligned = new_alignment(program, launch);
     collect(&self, ir_body(launch));
     if (self.candidates.count > 0)
         qsort(self.candidates.items, (size_t)self.candidates.count, sizeof(candidate), compare_candidates);

@@ -61,6 +61,11 @@ const kernel_call *c_export_call(compile_job *job, const kernel_source *source, 
     int slot = 0;
     for (int i = 0; i < signature->input_count; slot += input_slot_count(signature->inputs[i++])) {
         input_type *input = &signature->inputs[i];
+        if (input->quant_format)
+            job_refuse(
+                job, GPUC_ERROR_UNSUPPORTED, (position){0},
+                "'%s' is quantised, and an exported function takes plain arrays; pass it through gpuc_dequantize()",
+                source->input_names[i]);
         if (input->kind == INPUT_TENSOR)
             make_contiguous(*input, slots + slot);
         if (input->kind != INPUT_NUMBER || i >= source->parameter_count)

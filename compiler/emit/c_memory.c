@@ -111,6 +111,44 @@ static const char *first_of_channels(c_writer *self, const access *of, int part)
     return job_format(self->job, "%s + %d", first_address(self, of), part * self->width * channel_count(self, of));
 }
 
+// ---- Words that neighbouring lanes share, as in a[start + (lane >> 3)]
+
+typedef struct spread {
+    const char *start;
+    int shift; // 0 until it is found
+} spread;
+
+static bool add_to_spread(c_writer *self, const ir_node *term, spread *found) {
+    if (c_kind(self, term) == UNIFORM) {
+        found->start =
+            job_format(self->job, "(%s)", c_arithmetic(self, "", GPUC_I32, found->start, "+", c_scalar(self, term)));
+        return true;
+    }
+    if (term->op == IR_ADD &&
+        (c_kind(self, ir_operand(term, 0)) == UNIFORM || c_kind(self, ir_operand(term, 1)) == UNIFORM))
+        return add_to_spread(self, ir_operand(term, 0), found) && add_to_spread(self, ir_operand(term, 1), found);
+    const ir_node *lane = term->op == IR_SHR && ir_operand(term, 1)->op == IR_CONSTANT ? ir_operand(term, 0) : NULL;
+    if (!lane || lane->op != IR_INDEX || !ir_is_parallel(lane->region->owner, TAG_WORKGROUP))
+        return false;
+    found->shift = (int)ir_operand(term, 1)->value.integer;
+    return true;
+}
+
+// Whether the lanes of each part read only one word between them, or two.
+static bool is_spread(c_writer *self, const access *of, spread *found) {
+    *found = (spread){"0", 0};
+    return of->kind == SCATTERED && !of->is_masked && !is_local(of) && dtypes[of->node->array->dtype].size == 4 &&
+           add_to_spread(self, of->offset, found) && self->width >> found->shift <= 2;
+}
+
+static const char *spread_part(c_writer *self, const access *of, const spread *words, int part) {
+    const char *first =
+        job_format(self->job, "%s + %s + %d", of->array, words->start, part * self->width >> words->shift);
+    return self->width >> words->shift == 2
+               ? job_format(self->job, "load_halves(v%s, %s)", of->stored, first)
+               : job_format(self->job, "splat_v%s(load_%s(%s))", of->stored, of->stored, first);
+}
+
 // ---- Loads
 
 // The loads of the next three elements in each lane, if they are among the nodes that follow.
@@ -164,10 +202,13 @@ static const char *loaded_without_mask(c_writer *self, const access *of, int par
 }
 
 static const char *loaded_part(c_writer *self, const access *of, int part) {
-    if (takes_mask(of))
+    spread words;
+    bool shares_words = is_spread(self, of, &words);
+    if (takes_mask(of) && !shares_words)
         return job_format(self->job, "%s_v%s(%s, %s)", of->kind == ADJACENT ? "masked_load" : "gather", of->stored,
                           place_of_part(self, of, part), c_active(self, of->guard, part));
-    return if_guard_holds(self, of, loaded_without_mask(self, of, part),
+    return if_guard_holds(self, of,
+                          shares_words ? spread_part(self, of, &words, part) : loaded_without_mask(self, of, part),
                           job_format(self->job, "splat_v%s(0)", c_type(of->node->type)));
 }
 
@@ -205,9 +246,14 @@ void c_write_prefetch(c_writer *self, const ir_node *prefetch) {
     };
     access of = classify(self, prefetch);
     const char *first = of.kind == ADJACENT ? first_address(self, &of) : NULL;
-    for (int lane = 0; first && lane < self->width * self->parts;
-         lane += LINE_BYTES / dtypes[prefetch->array->dtype].size)
-        c_line(self, "prefetch(%s + %s + %d);", first, c_scalar(self, ir_operand(prefetch, 2)), lane);
+    if (of.kind == ONE_ELEMENT)
+        c_line(self, "prefetch(%s + %s);", first_address(self, &of), c_scalar(self, ir_operand(prefetch, 2)));
+    spread words = {0};
+    if (is_spread(self, &of, &words))
+        first = job_format(self->job, "%s + %s", of.array, words.start);
+    for (int element = 0; first && element <= (self->width * self->parts - 1) >> words.shift;
+         element += LINE_BYTES / dtypes[prefetch->array->dtype].size)
+        c_line(self, "prefetch(%s + %s + %d);", first, c_scalar(self, ir_operand(prefetch, 2)), element);
 }
 
 // ---- Stores

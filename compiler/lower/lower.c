@@ -25,6 +25,10 @@ static ir_array next_layout(slot_reader *slots, input_type given) {
     ir_array layout = {.dtype = given.dtype, .sizes = next_ints(slots, given.rank)};
     layout.strides = next_ints(slots, given.rank);
     layout.offset = next_slot(slots, GPUC_I32);
+    if (given.quant_format) {
+        ir_node **numbers = next_ints(slots, PACKING_SLOTS).items;
+        layout.packing = (ir_packing){given.quant_format, numbers[0], numbers[1], numbers[2]};
+    }
     return layout;
 }
 
@@ -44,6 +48,7 @@ static void declare_inputs(lowerer *self, slot_reader *slots) {
                                         given.dtype, layout.sizes);
         tensor->strides = layout.strides;
         tensor->offset = layout.offset;
+        tensor->packing = layout.packing;
         tensor->input = i;
         self->inputs[i].tensor = tensor;
     }

@@ -30,6 +30,7 @@ void peel_interior(ir_program *program);
 void assign_grid(ir_program *program);
 void split_phases(ir_program *program);
 void compute_addresses(ir_program *program);
+void unpack_loads(ir_program *program);
 
 // What share_reductions() would do, for the passes that prepare its work: how many threads it would give to one loop,
 // and to each index of a launch.

@@ -73,6 +73,7 @@ static const pass passes[] = {
     {"print",     record_prints,            ANY,      ALWAYS},
     {"phases",    split_phases,             AUTHORED, ALWAYS},
     {"address",   compute_addresses,        ANY,      ALWAYS},
+    {"unpack",    unpack_loads,             ANY,      ALWAYS},
 };
 // clang-format on
 

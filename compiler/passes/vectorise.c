@@ -40,7 +40,8 @@ static void note_access(ir_program *program, const dependence *known, merged_axe
     seen->reused |= ignored;
     seen->taps += node->op == IR_LOAD && weight == 1;
     seen->transposes |= !is_adjacent && !ignored && node->op == IR_LOAD && (weight > 1) == ir_holds_loop(known->launch);
-    seen->cost += weight * (is_adjacent ? 1 : ignored ? 2 : program->target->vector_width);
+    bool is_staged = ignored && !node->array->packing.format;
+    seen->cost += weight * (is_adjacent ? 1 : is_staged ? 2 : program->target->vector_width);
 }
 
 static void note_region(ir_program *program, const dependence *known, merged_axes axis, const ir_region *region,

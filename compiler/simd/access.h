@@ -95,6 +95,18 @@ INLINE void store_bool(u8 *p, bool x) { *p = x; }
 
 // clang-format on
 
+// ---- Shared words
+
+// The first half of the lanes get p[0], and the others p[1]. T has 32-bit lanes.
+#define WHICH_HALF(lane, unused) (lane / (WIDTH / 2))
+typedef u64 __attribute__((aligned(4), may_alias)) pair_of_words;
+
+INLINE vu32 read_halves(const void *p) {
+    vu32 pairs = (vu32)((hu64){0} + *(const pair_of_words *)p);
+    return SHUFFLE(pairs, pairs, WHICH_HALF, 0);
+}
+#define load_halves(T, p) ((T)read_halves(p))
+
 // ---- Transposing loads
 
 // Within each four lanes, these interleave half of `a` with the same half of `b`, by ones or by twos.
