@@ -1,5 +1,8 @@
-// Shape rules, and the operators that change only how a tensor's elements are arranged.
 #include "stdlib/shapes.h"
+
+#include "runtime/shape.h"
+
+#include <stdlib.h>
 
 extern const char embedded_copy[];
 
@@ -15,9 +18,16 @@ gpuc_status resolve_axis(gpuc_shape shape, int64_t given, int *axis) {
     return GPUC_OK;
 }
 
+gpuc_status resolve_real_axis(gpuc_shape shape, int64_t given, int *axis) {
+    gpuc_status status = resolve_axis(shape, given, axis);
+    if (shape.rank == 0)
+        return fail(GPUC_ERROR_INVALID_SHAPE, "a tensor of rank 0 has no axis %lld", (long long)given);
+    return status;
+}
+
 gpuc_status resolve_axes(gpuc_shape shape, gpuc_axes *axes) {
     if (axes->all)
-        *axes = (gpuc_axes){.count = shape.rank, .list = {0, 1, 2, 3, 4, 5, 6, 7}};
+        *axes = all_axes(shape);
     if (axes->count < 0 || axes->count > GPUC_MAX_RANK)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "a list holds at most %d axes", GPUC_MAX_RANK);
     bool seen[GPUC_MAX_RANK] = {0};
@@ -65,29 +75,96 @@ gpuc_status check_bias(const gpuc_tensor *w, const gpuc_tensor *bias) {
                 (long long)rows);
 }
 
+gpuc_shape with_rank(gpuc_shape shape, int rank) {
+    gpuc_shape longer = {.rank = rank};
+    for (int axis = 0; axis < rank; axis++)
+        longer.sizes[axis] = axis < rank - shape.rank ? 1 : shape.sizes[axis - (rank - shape.rank)];
+    return longer;
+}
+
+gpuc_shape around_axis(gpuc_shape shape, int axis) {
+    shape = shape.rank > 0 ? shape : GPUC_SHAPE(1);
+    gpuc_shape outer = gpuc_make_shape(axis, shape.sizes);
+    gpuc_shape inner = gpuc_make_shape(shape.rank - axis - 1, shape.sizes + axis + 1);
+    return GPUC_SHAPE(shape_count(&outer), shape.sizes[axis], shape_count(&inner));
+}
+
+// ---- Orders of axes
+
+gpuc_axes all_axes(gpuc_shape shape) {
+    return (gpuc_axes){.count = shape.rank, .list = {0, 1, 2, 3, 4, 5, 6, 7}};
+}
+
+gpuc_axes swapping(gpuc_shape shape, int first, int second) {
+    gpuc_axes order = all_axes(shape);
+    order.list[first] = second;
+    order.list[second] = first;
+    return order;
+}
+
+gpuc_axes inverse_order(gpuc_axes order) {
+    gpuc_axes inverse = {.count = order.count};
+    for (int place = 0; place < order.count; place++)
+        inverse.list[order.list[place]] = place;
+    return inverse;
+}
+
+gpuc_shape in_order(gpuc_shape shape, gpuc_axes order) {
+    gpuc_shape ordered = {.rank = shape.rank};
+    for (int place = 0; place < shape.rank; place++)
+        ordered.sizes[place] = shape.sizes[order.list[place]];
+    return ordered;
+}
+
+gpuc_axes storage_order(gpuc_shape shape, const int64_t *strides) {
+    gpuc_axes order = all_axes(shape);
+    int64_t steps[GPUC_MAX_RANK] = {0};
+    for (int axis = 0; axis < shape.rank; axis++)
+        steps[axis] = shape.sizes[axis] > 1 ? llabs(strides[axis]) : 0;
+    for (int place = 0; place < shape.rank; place++) {
+        for (int later = place + 1; later < shape.rank; later++) {
+            int64_t axis = order.list[place];
+            if (steps[axis] > 0 && steps[axis] < steps[order.list[later]]) {
+                order.list[place] = order.list[later];
+                order.list[later] = axis;
+            }
+        }
+    }
+    return order;
+}
+
 // ---- Views
+
+void broadcast_strides(const gpuc_tensor *x, int rank, int64_t *strides) {
+    gpuc_shape from = gpuc_tensor_shape(x);
+    for (int axis = 0; axis < rank; axis++) {
+        int own = axis - (rank - from.rank);
+        strides[axis] = own < 0 || from.sizes[own] == 1 ? 0 : gpuc_tensor_strides(x)[own];
+    }
+}
 
 gpuc_tensor *broadcast(gpuc_tensor *x, gpuc_shape shape) {
     if (!x)
         return NULL;
-    gpuc_shape from = gpuc_tensor_shape(x);
     int64_t strides[GPUC_MAX_RANK] = {0};
-    for (int axis = 0; axis < from.rank; axis++)
-        strides[shape.rank - from.rank + axis] = from.sizes[axis] == 1 ? 0 : gpuc_tensor_strides(x)[axis];
+    broadcast_strides(x, shape.rank, strides);
     return gpuc_view(x, shape, strides, 0);
+}
+
+gpuc_tensor *narrowed(gpuc_tensor *x, int axis, int64_t begin, int64_t size) {
+    if (!x)
+        return NULL;
+    gpuc_shape shape = gpuc_tensor_shape(x);
+    shape.sizes[axis] = size;
+    return gpuc_view(x, shape, gpuc_tensor_strides(x), begin * gpuc_tensor_strides(x)[axis]);
 }
 
 gpuc_tensor *permuted(gpuc_tensor *x, gpuc_axes order) {
     if (!x)
         return NULL;
-    gpuc_shape from = gpuc_tensor_shape(x);
-    gpuc_shape shape = {.rank = from.rank};
-    int64_t strides[GPUC_MAX_RANK] = {0};
-    for (int axis = 0; axis < from.rank; axis++) {
-        shape.sizes[axis] = from.sizes[order.list[axis]];
-        strides[axis] = gpuc_tensor_strides(x)[order.list[axis]];
-    }
-    return gpuc_view(x, shape, strides, 0);
+    gpuc_shape shape = gpuc_tensor_shape(x);
+    gpuc_shape strides = gpuc_make_shape(shape.rank, gpuc_tensor_strides(x));
+    return gpuc_view(x, in_order(shape, order), in_order(strides, order).sizes, 0);
 }
 
 // Finds strides that show x, which is not empty, in another shape. Working from the last axis, it gathers old axes into
@@ -113,7 +190,11 @@ static bool find_strides(const gpuc_tensor *x, gpuc_shape shape, int64_t *stride
     return true;
 }
 
-static gpuc_tensor *row_major(gpuc_tensor *x, gpuc_shape shape) {
+bool has_view(const gpuc_tensor *x, gpuc_shape shape) {
+    return gpuc_tensor_count(x) == 0 || gpuc_is_contiguous(x) || find_strides(x, shape, (int64_t[GPUC_MAX_RANK]){0});
+}
+
+gpuc_tensor *row_major(gpuc_tensor *x, gpuc_shape shape) {
     if (gpuc_tensor_count(x) > 0 && !gpuc_is_contiguous(x))
         x = CALL_KERNEL(KERNEL(copy, flatten), gpuc_tensor_dtype(x), NULL, GPUC_VALUE(x));
     return gpuc_view(x, shape, NULL, 0);
@@ -124,81 +205,4 @@ gpuc_tensor *reshaped(gpuc_tensor *x, gpuc_shape shape) {
     if (gpuc_tensor_count(x) > 0 && !gpuc_is_contiguous(x) && find_strides(x, shape, strides))
         return gpuc_view(x, shape, strides, 0);
     return row_major(x, shape);
-}
-
-// ---- Operators
-
-static gpuc_tensor *refuse_reshape(gpuc_tensor *x, gpuc_shape shape, const char *reason) {
-    return REFUSE(GPUC_ERROR_INVALID_SHAPE, "x is %s, with %zu elements, and cannot become %s; %s", SHAPE_OF(x),
-                  gpuc_tensor_count(x), shape_text(shape).chars, reason);
-}
-
-static gpuc_tensor *reshape(gpuc_tensor *x, gpuc_shape shape) {
-    if (shape.rank < 0 || shape.rank > GPUC_MAX_RANK)
-        return REFUSE(GPUC_ERROR_INVALID_SHAPE, "a shape has at most %d axes", GPUC_MAX_RANK);
-    int inferred = -1;
-    int64_t known = 1;
-    for (int axis = 0; axis < shape.rank; axis++) {
-        if (shape.sizes[axis] == -1 && inferred < 0)
-            inferred = axis;
-        else if (shape.sizes[axis] < 0)
-            return refuse_reshape(x, shape, "the only negative size allowed is a single -1");
-        else if (__builtin_mul_overflow(known, shape.sizes[axis], &known))
-            return refuse_reshape(x, shape, "that count is too large for 64 bits");
-    }
-    int64_t count = (int64_t)gpuc_tensor_count(x);
-    if (inferred < 0)
-        return known == count ? reshaped(x, shape) : refuse_reshape(x, shape, "the counts must be equal");
-    if (known == 0 || count % known != 0)
-        return refuse_reshape(x, shape, known == 0 ? "a -1 beside a 0 cannot be inferred" : "no size fits the -1");
-    shape.sizes[inferred] = count / known;
-    return reshaped(x, shape);
-}
-
-gpuc_tensor *gpuc_reshape(gpuc_tensor *x, gpuc_shape shape) {
-    operation call;
-    return OPERATION_BEGIN(&call, "reshape", OPERAND(x)) ? operation_end(&call, reshape(x, shape)) : NULL;
-}
-
-static gpuc_tensor *flatten(gpuc_tensor *x, int first, int last) {
-    gpuc_shape from = gpuc_tensor_shape(x);
-    if (resolve_axis(from, first, &first) != GPUC_OK || resolve_axis(from, last, &last) != GPUC_OK)
-        return NULL;
-    if (first > last)
-        return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "x is %s, and the first axis, %d, comes after the last, %d",
-                      SHAPE_OF(x), first, last);
-    gpuc_shape shape = {.rank = 1, .sizes = {1}};
-    for (int axis = 0; axis < from.rank; axis++) {
-        if (axis > 0 && (axis <= first || axis > last))
-            shape.sizes[shape.rank++] = 1;
-        shape.sizes[shape.rank - 1] *= from.sizes[axis];
-    }
-    return reshaped(x, shape);
-}
-
-gpuc_tensor *gpuc_flatten(gpuc_tensor *x, int first, int last) {
-    operation call;
-    return OPERATION_BEGIN(&call, "flatten", OPERAND(x)) ? operation_end(&call, flatten(x, first, last)) : NULL;
-}
-
-static gpuc_tensor *permute(gpuc_tensor *x, gpuc_axes order) {
-    gpuc_shape shape = gpuc_tensor_shape(x);
-    if (resolve_axes(shape, &order) != GPUC_OK)
-        return NULL;
-    if (order.count != shape.rank)
-        return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "x is %s, so the order must name %d axes, not %d", SHAPE_OF(x),
-                      shape.rank, order.count);
-    return permuted(x, order);
-}
-
-gpuc_tensor *gpuc_permute(gpuc_tensor *x, gpuc_axes order) {
-    operation call;
-    return OPERATION_BEGIN(&call, "permute", OPERAND(x)) ? operation_end(&call, permute(x, order)) : NULL;
-}
-
-gpuc_tensor *gpuc_contiguous(gpuc_tensor *x) {
-    operation call;
-    if (!OPERATION_BEGIN(&call, "contiguous", OPERAND(x)))
-        return NULL;
-    return operation_end(&call, row_major(x, gpuc_tensor_shape(x)));
 }

@@ -2,20 +2,46 @@
 #ifndef STDLIB_TYPES_H
 #define STDLIB_TYPES_H
 
-#include <gpuc.h>
+#include "stdlib/operation.h"
+
+// ---- Choosing a type
+
+// Fails unless a caller's number is that of an element type.
+bool is_a_type(gpuc_dtype dtype);
 
 // PyTorch's promotion: a float beats an integer, which beats a bool, and among those of one kind the result is the
 // narrowest that holds both. Fails and gives GPUC_DTYPE_AUTO if there is none. That value flows through.
 gpuc_dtype promote_types(gpuc_dtype a, gpuc_dtype b);
 
-// The same for tensors, where one of rank 0 gives way to one of the same kind that has axes.
-gpuc_dtype promote_tensors(const gpuc_tensor *a, const gpuc_tensor *b);
+// The same for tensors and numbers. Within a kind, a number gives way to any tensor, and a tensor of rank 0 to one that
+// has axes. A number alone is f32, i64 or bool.
+gpuc_dtype promote(const gpuc_value *values, size_t count);
+
+// For a result that is a float whatever the operands are, so that integers need no type in common.
+gpuc_dtype promote_to_float(const gpuc_value *values, size_t count);
 
 // The type itself if it is a float type, and otherwise f32. GPUC_DTYPE_AUTO flows through.
 gpuc_dtype float_type(gpuc_dtype dtype);
 
+// The types of a sum or a product, and of an index, given what the caller asked for, if anything.
+gpuc_dtype total_type(gpuc_dtype asked, gpuc_dtype elements);
+gpuc_dtype index_type(gpuc_dtype asked);
+
 // The type of a layer's result, from its input, its weights and its bias or GPUC_NONE. It refuses bool.
 gpuc_dtype promote_layer(const gpuc_tensor *x, const gpuc_tensor *w, const gpuc_tensor *bias);
+
+// ---- Converting
+
+// The kernel that copies one element, and a copy of x that is stored in the same axis order.
+kernel_name converter_to(gpuc_dtype dtype);
+gpuc_tensor *converted(gpuc_tensor *x, gpuc_dtype dtype);
+
+// Fails if the type is an integer type, and the number is not one of its values.
+bool can_hold(gpuc_dtype dtype, gpuc_value number);
+
+// A number rounded to a type, for an `auto` parameter, which then computes as it would with an element of that type.
+// That takes a tensor of rank 0 for the types that no plain value has. A failure gives a NULL tensor.
+gpuc_value number_as(gpuc_context *context, gpuc_value number, gpuc_dtype dtype);
 
 // x as a kernel's `auto` parameter needs it, to compute a result of type `dtype`: x itself if it is already read as the
 // right type, and otherwise a converted copy.

@@ -10,8 +10,8 @@ int main() {
                                                   "}");
     gpuc_set_output(kernel, 2);
     gpuc_set_constant(kernel, "c", 0.5F);
-    const float numbers[] = {1, 2};
-    gpuc_tensor *x = gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(2), numbers);
+    const float numbers[] = {2, -7};
+    gpuc_tensor *x = gpuc_clamp(gpuc_sub(3, gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(2), numbers)), 0, 2.0);
     float out[2];
     gpuc_status status = gpuc_read(gpuc_call(kernel, x, GPUC_NAMED("n", sizeof(float)), 2.5, true), GPUC_F32, out, 2);
     if (status == GPUC_OK)

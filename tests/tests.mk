@@ -12,3 +12,22 @@ run-tests: all examples $(BUILD)/tests
 test-matrix:
 	@tools/packages.sh build
 	@MAKE='$(MAKE) --no-print-directory -s -j$(JOBS)' TESTS='$(TESTS)' tools/matrix.sh $(BUILD) $(RUNS)
+
+# The operators' tables in full: every suite whose file can tell that GPUC_TEST_ALL is set.
+.PHONY: test-operators test-peers
+FULL_SUITES = $(basename $(notdir $(shell grep -l 'tests_everything\|FOR_EACH_TYPE' tests/*.c | grep -v specimens)))
+test-operators:
+	@GPUC_TEST_ALL=1 $(MAKE) --no-print-directory test TESTS='$(or $(TESTS),$(FULL_SUITES))'
+
+# Every tests/peers/compare_*.py. PEERS_PYTHON names a Python that has the requirements, in place of installing them.
+TEST_PEERS := $(BUILD)/peers-venv
+test-peers:
+	@tools/packages.sh build bench
+	@$(QUIET_MAKE) $(BUILD)/libgpuc.so $(if $(PEERS_PYTHON),,$(TEST_PEERS)/installed)
+	@$(or $(PEERS_PYTHON),$(TEST_PEERS)/bin/python) -B -m tests.peers $(BUILD)/libgpuc.so $(TESTS)
+
+$(TEST_PEERS)/installed: tests/peers/requirements.txt
+	@echo "Installing PyTorch and NumPy in $(TEST_PEERS)"
+	@$(PYTHON) -m venv --clear $(TEST_PEERS)
+	@$(TEST_PEERS)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r $<
+	@touch $@

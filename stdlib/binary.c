@@ -1,0 +1,173 @@
+// Functions of several elements, whose operands are tensors or numbers.
+#include "stdlib/each.h"
+#include "stdlib/shapes.h"
+#include "stdlib/types.h"
+
+extern const char embedded_binary[];
+
+// ---- Operands
+
+typedef struct term {
+    const char *name;
+    gpuc_value value;
+} term;
+
+#define TERM(value) ((term){#value, GPUC_VALUE(value)})
+
+enum {
+    MAX_TERMS = 3
+};
+
+static bool begin_with_terms(operation *call, const char *name, const term *terms, size_t count) {
+    operand tensors[MAX_TERMS];
+    size_t tensor_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (terms[i].value.kind == GPUC_VALUE_TENSOR)
+            tensors[tensor_count++] = (operand){terms[i].name, terms[i].value.as.tensor, false};
+    if (tensor_count == 0) {
+        fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: no operand is a tensor", name);
+        return false;
+    }
+    if (!operation_begin(call, name, tensors, tensor_count))
+        return false;
+    gpuc_status status = GPUC_OK;
+    for (size_t i = 0; i < count; i++)
+        if ((unsigned)terms[i].value.kind > GPUC_VALUE_UINT)
+            status = fail(GPUC_ERROR_INVALID_ARGUMENT, "%s is not a value; make one with GPUC_VALUE()", terms[i].name);
+    for (size_t second = 1; second < tensor_count; second++)
+        for (size_t first = 0; first < second && status == GPUC_OK; first++)
+            status = broadcast_shapes(tensors[first], tensors[second], &(gpuc_shape){0});
+    if (status != GPUC_OK)
+        operation_end(call, NULL);
+    return status == GPUC_OK;
+}
+
+#define BEGIN_WITH_TERMS(call, name, ...) \
+    begin_with_terms((call), (name), (term[]){__VA_ARGS__}, COUNT_OF(((term[]){__VA_ARGS__})))
+
+// A number for a half keeps the digits of a float, as the result is rounded only once.
+static gpuc_value brought_to(const operation *call, gpuc_value value, gpuc_dtype dtype) {
+    if (value.kind == GPUC_VALUE_TENSOR)
+        return GPUC_VALUE(computed_as(value.as.tensor, dtype));
+    return number_as(call->scope.context, value, dtype_is_float(dtype) ? dtypes[dtype].computed_as : dtype);
+}
+
+// A number is rounded as the elements were, so that a half made from 0.1 equals 0.1. It need not fit a narrow integer.
+static gpuc_value compared_as(const operation *call, gpuc_value value, gpuc_dtype dtype) {
+    if (value.kind == GPUC_VALUE_TENSOR)
+        return brought_to(call, value, dtype);
+    return number_as(call->scope.context, value, dtype_is_float(dtype) ? dtype : dtypes[dtype].computed_as);
+}
+
+// ---- Two operands
+
+typedef enum binary_typing {
+    PROMOTES,
+    PROMOTES_NUMBERS, // the same, and it refuses two bools
+    GIVES_FLOAT,
+    COMPARES,
+    TAKES_TRUTHS,
+} binary_typing;
+
+typedef struct binary_function {
+    const char *name, *kernel;
+    binary_typing typing;
+    const char *integer_kernel; // if integers need one of their own
+} binary_function;
+
+// clang-format off
+#define BINARY_FUNCTIONS(ROW)                                          \
+    ROW(SUM,       add,         PROMOTES,         NULL)                \
+    ROW(PROD,      mul,         PROMOTES,         NULL)                \
+    ROW(MAX,       maximum,     PROMOTES,         NULL)                \
+    ROW(MIN,       minimum,     PROMOTES,         NULL)                \
+    ROW(SUB,       sub,         PROMOTES_NUMBERS, NULL)                \
+    ROW(DIV,       div,         GIVES_FLOAT,      NULL)                \
+    ROW(POW,       pow,         PROMOTES_NUMBERS, "integer_pow")       \
+    ROW(FLOOR_DIV, floor_div,   PROMOTES_NUMBERS, "integer_floor_div") \
+    ROW(AND,       logical_and, TAKES_TRUTHS,     NULL)                \
+    ROW(OR,        logical_or,  TAKES_TRUTHS,     NULL)                \
+    ROW(XOR,       logical_xor, TAKES_TRUTHS,     NULL)                \
+    ROW(EQUAL,     equal,       COMPARES,         NULL)                \
+    ROW(GREATER,   greater,     COMPARES,         NULL)                \
+    ROW(LESS,      less,        COMPARES,         NULL)
+// clang-format on
+
+#define TABLE_ROW(kind, name, typing, integer_kernel) \
+    [GPUC_ELEMENTWISE_##kind] = {#name, "each_" #name, (typing), (integer_kernel)},
+static const binary_function functions[] = {BINARY_FUNCTIONS(TABLE_ROW)};
+
+// The brackets keep the macro of the same name away.
+#define DEFINITION(kind, name, typing, integer_kernel)                                  \
+    gpuc_tensor *(gpuc_##name)(gpuc_tensor * a, gpuc_tensor * b) {                      \
+        return gpuc_elementwise(GPUC_ELEMENTWISE_##kind, GPUC_VALUE(a), GPUC_VALUE(b)); \
+    }
+BINARY_FUNCTIONS(DEFINITION)
+
+// An integer is baked into the code and a float is not, so this makes multiplications of a square and a cube.
+static gpuc_value as_exponent(gpuc_value value) {
+    bool is_small = value.kind == GPUC_VALUE_FLOAT && (value.as.real == 2 || value.as.real == 3);
+    return is_small ? GPUC_VALUE((int)value.as.real) : value;
+}
+
+static gpuc_tensor *combine(const operation *call, gpuc_elementwise_kind kind, gpuc_value a, gpuc_value b) {
+    binary_function function = functions[kind];
+    kernel_name kernel = {embedded_binary, "binary.gpuc", function.kernel};
+    if (function.typing == TAKES_TRUTHS)
+        return CALL_FOR_EACH(kernel, GPUC_BOOL, a, b);
+    gpuc_dtype dtype = function.typing == GIVES_FLOAT ? promote_to_float(ARGUMENTS(a, b)) : promote(ARGUMENTS(a, b));
+    if (dtype == GPUC_DTYPE_AUTO)
+        return NULL;
+    if (function.typing == COMPARES)
+        return CALL_FOR_EACH(kernel, GPUC_BOOL, compared_as(call, a, dtype), compared_as(call, b, dtype));
+    if (function.typing == PROMOTES_NUMBERS && dtype == GPUC_BOOL)
+        return REFUSE(GPUC_ERROR_UNSUPPORTED, "a and b are both bool; one of them must hold numbers");
+    if (function.integer_kernel && !dtype_is_float(dtype))
+        kernel.function = function.integer_kernel;
+    b = brought_to(call, b, dtype);
+    return CALL_FOR_EACH(kernel, dtype, brought_to(call, a, dtype), kind == GPUC_ELEMENTWISE_POW ? as_exponent(b) : b);
+}
+
+// A kernel would take a value's name for that of a parameter.
+static gpuc_value unnamed(gpuc_value value) {
+    return gpuc_named_value(NULL, value);
+}
+
+gpuc_tensor *gpuc_elementwise(gpuc_elementwise_kind kind, gpuc_value a, gpuc_value b) {
+    bool is_known = (unsigned)kind < COUNT_OF(functions);
+    operation call;
+    if (!BEGIN_WITH_TERMS(&call, is_known ? functions[kind].name : "elementwise", TERM(a), TERM(b)))
+        return NULL;
+    if (!is_known)
+        fail(GPUC_ERROR_INVALID_ARGUMENT, "the kind is %d; it must be from 0 to %zu", (int)kind,
+             COUNT_OF(functions) - 1);
+    return operation_end(&call, is_known ? combine(&call, kind, unnamed(a), unnamed(b)) : NULL);
+}
+
+// ---- Three operands
+
+gpuc_tensor *gpuc_where_values(gpuc_tensor *condition, gpuc_value a, gpuc_value b) {
+    operation call;
+    if (!BEGIN_WITH_TERMS(&call, "where", TERM(condition), TERM(a), TERM(b)))
+        return NULL;
+    gpuc_dtype dtype = promote(ARGUMENTS(a, b));
+    return operation_end(&call, CALL_FOR_EACH(KERNEL(binary, each_where), dtype, GPUC_VALUE(condition),
+                                              brought_to(&call, a, dtype), brought_to(&call, b, dtype)));
+}
+
+gpuc_tensor *gpuc_clamp_values(gpuc_tensor *x, gpuc_value low, gpuc_value high) {
+    operation call;
+    if (!BEGIN_WITH_TERMS(&call, "clamp", TERM(x), TERM(low), TERM(high)))
+        return NULL;
+    gpuc_dtype dtype = promote(ARGUMENTS(GPUC_VALUE(x), low, high));
+    return operation_end(&call, CALL_FOR_EACH(KERNEL(binary, each_clamp), dtype, GPUC_VALUE(computed_as(x, dtype)),
+                                              brought_to(&call, low, dtype), brought_to(&call, high, dtype)));
+}
+
+gpuc_tensor *(gpuc_where)(gpuc_tensor *condition, gpuc_tensor *a, gpuc_tensor *b) {
+    return gpuc_where(condition, a, b);
+}
+
+gpuc_tensor *(gpuc_clamp)(gpuc_tensor *x, gpuc_tensor *low, gpuc_tensor *high) {
+    return gpuc_clamp(x, low, high);
+}

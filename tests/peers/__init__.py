@@ -1,0 +1,1 @@
+"""Compares the operators with PyTorch and NumPy. `make test-peers` runs it."""
