@@ -200,8 +200,9 @@ static bool needs_copy(lowerer *self, const variable *named, const place *given,
     if (!source || named->is_reassigned)
         return named->is_reassigned && (!source || source->kind != TERM_LIST);
     const variable *owner = variable_behind(source);
-    return (owner && owner->is_reassigned && !named->is_parameter) ||
-           (may_be_borrowed(source) && (given->cells || given->learnt)) || changes_input_vector(self, named, given);
+    if (owner && owner->is_reassigned) // a parameter shares it for the length of the call, unless a copy is as good
+        return !named->is_parameter || (given->cells && !owner->last_write);
+    return (may_be_borrowed(source) && (given->cells || given->learnt)) || changes_input_vector(self, named, given);
 }
 
 // `given` is the value of `source`, which is NULL for an argument of the kernel.

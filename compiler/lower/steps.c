@@ -112,6 +112,18 @@ static ir_node *matches_label(lowerer *self, ir_node *subject, const term *label
     return ir_binary(self->program, IR_EQ, subject, wanted);
 }
 
+// JavaScript computes a label only if none before it has matched.
+static ir_node *is_first_match(lowerer *self, ir_node *subject, const term *label, ir_node *is_matched) {
+    if (!self->frame->callee->source->is_script || label->kind == TERM_NUMBER)
+        return matches_label(self, subject, label);
+    cell *matches = new_cells(self, GPUC_BOOL, 1);
+    branch reached;
+    open_branch(self, &reached, ir_unary(self->program, IR_NOT, is_matched));
+    set_cell(self, matches, matches_label(self, subject, label));
+    close_branch(self, &reached);
+    return matches->held;
+}
+
 // Whether each case is the one to start at.
 static ir_list match_cases(lowerer *self, const step *source) {
     ir_program *program = self->program;
@@ -120,7 +132,7 @@ static ir_list match_cases(lowerer *self, const step *source) {
     ir_node *is_matched = ir_bool(program, false);
     for (int i = 0; i < matches.count; i++) {
         const term *label = source->children.items[i]->value;
-        matches.items[i] = label ? matches_label(self, subject, label) : NULL;
+        matches.items[i] = label ? is_first_match(self, subject, label, is_matched) : NULL;
         is_matched = label ? ir_binary(program, IR_OR, is_matched, matches.items[i]) : is_matched;
     }
     for (int i = 0; i < matches.count; i++)
