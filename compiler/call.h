@@ -53,6 +53,7 @@ typedef struct kernel_call {
     int slot_count;
     const scalar *slots;
     const bool *is_changing; // for each slot, that it must not be baked in; NULL if any may be
+    bool is_exported;        // there will be no other variant, so the code should serve all the numbers that it can
 } kernel_call;
 
 #endif

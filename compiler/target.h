@@ -28,6 +28,11 @@ typedef enum instruction_set {
     INSTRUCTIONS_NEON,     // 4 lanes: AArch64
 } instruction_set;
 
+// Of a GPU's busy threads: two workgroups of 256, which is as many as a core holds when their threads have large tiles.
+enum {
+    TARGET_THREADS_IN_CORE = 512
+};
+
 typedef struct target {
     // Limits, which generated code must respect.
     uint32_t features;

@@ -105,6 +105,14 @@ TEST(the_program_runs_on_the_arguments_that_were_given_or_on_others) {
     check_fails(program, "add=0 count=3", 1, "run_mix was exported for other numbers");
 }
 
+// With 0 the index is known to be in range, and with any other number it is not.
+TEST(a_number_that_only_moves_an_index_stays_free) {
+    const char *program =
+        build("cc", export("shift", "float shift(float a[n], int k) shape(n) { return a[this.thread.x + k]; }",
+                           "[1,2,3,4] 0"));
+    check_prints(program, "k=-1", "[0, 1, 2, 3]\n");
+}
+
 TEST(a_view_is_exported_as_a_contiguous_array) {
     gpuc_tensor *whole = gpuc_from_host(gpu, GPUC_F64, GPUC_SHAPE(7), (double[]){0, 1, 2, 3, 4, 5, 0.1});
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "double halve(double x) { return x / 2; }");

@@ -30,8 +30,9 @@ static const char *plan_on(gpuc_context *context, const char *source, const char
     return plan;
 }
 
-// The settings fix the tuning, whatever the machine is.
+// The settings fix the tuning, whatever the machine is, and replace any that shrink its limits.
 static const char *plan_for(const char *source, const char *schedule, int rows, int columns) {
+    set_variable("GPUC_VULKAN", "validate");
     return plan_on(open_with_settings("gpu-schedules"), source, schedule, rows, columns);
 }
 

@@ -158,3 +158,30 @@ VULKAN_TEST(runs_are_right_whatever_is_left_over) {
     }
     gpuc_close(context);
 }
+
+static int count_in_glsl(gpuc_context *context, const char *source, gpuc_shape shape, const char *word) {
+    gpuc_value tensor = GPUC_VALUE(gpuc_placeholder(context, GPUC_F32, shape));
+    gpuc_code **code =
+        gpuc_emit(gpuc_create_kernel(context, source), (gpuc_value[]){tensor, tensor}, 2, NULL, GPUC_CODE_GLSL);
+    CHECK_THAT(code, "%s", gpuc_last_error()->message);
+    int count = 0;
+    for (const char *next = code ? strstr(code[0]->data, word) : NULL; next; next = strstr(next + 1, word))
+        count++;
+    gpuc_free(code);
+    return count;
+}
+
+// Each array's name stands once in its declaration.
+VULKAN_TEST(a_split_sum_and_a_product_load_only_whole_runs) {
+    gpuc_context *context = open_with_settings("gpu-schedules");
+    CHECK(count_in_glsl(context, "sum(a * b)", GPUC_SHAPE(1 << 24), " a_0[") == 1);
+    CHECK(count_in_glsl(context, product, GPUC_SHAPE(1024, 1024), " a_0[") == 1);
+    CHECK(count_in_glsl(context, product, GPUC_SHAPE(1024, 1024), " b_1[") == 1);
+    gpuc_close(context);
+}
+
+VULKAN_TEST(the_two_views_of_an_out_array_are_marked_as_aliases) {
+    gpuc_context *context = open_with_settings("gpu-schedules");
+    CHECK(count_in_glsl(context, "void add(float x, out float y) { y += x; }", GPUC_SHAPE(70003), "Aliased") == 2);
+    gpuc_close(context);
+}

@@ -90,15 +90,24 @@ static void sum_a_thousand_lengths(const char *settings) {
     gpuc_close(context);
 }
 
-TEST(a_thousand_lengths_of_nested_means_make_few_variants) {
-    gpuc_kernel *kernel = gpuc_create_kernel(gpu, "(x - mean(x)) / sqrt(mean((x - mean(x)) * (x - mean(x))))");
-    gpuc_tensor *x = cycle(1000);
-    uint64_t before = variants_made();
+static void standardise_a_thousand_lengths(const char *settings) {
+    gpuc_context *context = open_with_settings(settings);
+    gpuc_kernel *kernel = gpuc_create_kernel(context, "(x - mean(x)) / sqrt(mean((x - mean(x)) * (x - mean(x))))");
+    gpuc_tensor *x = cycle_in(context, 1000);
     for (int64_t length = 1000; length > 0; length--)
         gpuc_release(gpuc_call(kernel, first_of(x, length)));
     CHECK_VALUES(gpuc_call(kernel, first_of(x, 2)), -1, 1);
-    CHECK_THAT(variants_made() - before <= 8, "%d variants", (int)(variants_made() - before));
-    gpuc_destroy_kernel(kernel);
+    const gpuc_stats *stats = gpuc_get_stats(context);
+    CHECK_THAT(stats->compiles + stats->cache_loads <= 8, "%d variants", (int)(stats->compiles + stats->cache_loads));
+    gpuc_close(context);
+}
+
+TEST(a_thousand_lengths_of_nested_means_make_few_variants) {
+    standardise_a_thousand_lengths("");
+}
+
+VULKAN_TEST(a_thousand_lengths_of_nested_means_make_few_variants_on_a_gpu) {
+    standardise_a_thousand_lengths("gpu-schedules");
 }
 
 TEST(a_thousand_lengths_of_a_sum_make_few_variants) {

@@ -56,6 +56,7 @@ const kernel_call *c_export_call(compile_job *job, const kernel_source *source, 
     *call = *given;
     call->slots = slots;
     call->is_changing = is_changing;
+    call->is_exported = true;
 
     call_signature *signature = &call->signature;
     int slot = 0;

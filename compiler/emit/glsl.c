@@ -208,7 +208,7 @@ static uint32_t needs_of(const ir_node *grid) {
 const char *glsl_for_launch(ir_program *program, emitted_launch *launch) {
     glsl_writer self = {.job = program->job, .program = program, .launch = launch};
     self.arrays = NEW_ARRAY(self.job, glsl_array, program->arrays.count);
-    self.needs[NEED_SPECIAL_FLOATS] = program->target->features & TARGET_SPECIAL_FLOATS;
+    self.needs[NEED_INTRINSICS] = self.needs[NEED_SPECIAL_FLOATS] = program->target->features & TARGET_SPECIAL_FLOATS;
     launch->code.needs = needs_of(launch->grid);
     self.runs = find_runs(program, launch->grid);
     glsl_study_arrays(&self);

@@ -126,8 +126,11 @@ static void declare_view(glsl_writer *self, int which, const char *ending, const
                   "layout(buffer_reference, buffer_reference_align = %d, std430) %sbuffer %s_pointer { %s unit; };",
                   bytes, qualifier, name, type);
     } else {
-        glsl_line(self, "layout(binding = %d, std430) %sbuffer %s_block { %s %s[]; };", LAUNCH_FIRST_BINDING + which,
-                  qualifier, name, type, name);
+        // Unless two views of one binding are marked, a driver may take it that a store to one leaves the other alone.
+        bool is_aliased = array->kind == ARRAY_OUT && (access & LAUNCH_WRITES) && self->arrays[array->id].run_words;
+        self->needs[NEED_INTRINSICS] |= is_aliased;
+        glsl_line(self, "layout(binding = %d, std430) %s%sbuffer %s_block { %s %s[]; };", LAUNCH_FIRST_BINDING + which,
+                  is_aliased ? "spirv_decorate(20 /* Aliased */) " : "", qualifier, name, type, name);
     }
 }
 
@@ -245,7 +248,8 @@ const char *glsl_load(glsl_writer *self, const ir_node *load) {
         return glsl_load_from_run(self, self->runs[load->id], load);
     const char *offset = glsl_operand(self, load, 1);
     if (ir_is(ir_operand(load, 0), true))
-        return element_at(self, load, offset);
+        return self->arrays[load->array->id].holds_vectors ? glsl_component_of(self, load)
+                                                           : element_at(self, load, offset);
     const char *guard = glsl_operand(self, load, 0);
     const char *element = element_at(self, load, job_format(self->job, "mix(0, %s, %s)", offset, guard));
     return job_format(self->job, "mix(%s, %s, %s)", glsl_literal(self, load->type, (scalar){0}), element, guard);
@@ -289,6 +293,8 @@ void glsl_store(glsl_writer *self, const ir_node *store) {
     const char *value = glsl_operand(self, store, 2);
     if (self->runs[store->id])
         glsl_store_run(self, self->runs[store->id]);
+    else if (self->arrays[array->id].holds_vectors)
+        glsl_line(self, "%s = %s;", glsl_component_of(self, store), value);
     else if (is_packed(self, array))
         store_packed(self, store, offset, value);
     else if (is_narrow(self, array))

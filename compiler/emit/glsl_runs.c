@@ -8,10 +8,43 @@ static int words_in(const access_run *run) {
     return run->accesses.count * stored_bytes(run->leader->array) / 4;
 }
 
-// The vector that holds the run, given the offset of any element of it.
-static const char *vector_at(glsl_writer *self, const access_run *run, const char *offset) {
+// An offset as `rest` plus a constant number of whole vectors. A driver can fold those into the instruction only if
+// they are added after the shift.
+typedef struct vector_offset {
+    const char *rest;
+    int64_t vectors;
+} vector_offset;
+
+// For the element `back` before the one that is accessed.
+static vector_offset split_vectors(glsl_writer *self, const ir_node *access, int back, int length) {
+    const ir_node *offset = ir_operand(access, 1);
+    bool adds_constant = !ir_on_host(offset) && offset->op == IR_ADD && ir_operand(offset, 1)->op == IR_CONSTANT;
+    int64_t added = adds_constant ? ir_operand(offset, 1)->value.integer - back : -1;
+    if (added < 0)
+        return (vector_offset){glsl_value(self, offset), 0};
+    const char *base = glsl_operand(self, offset, 0);
+    return (vector_offset){added % length ? job_format(self->job, "(%s + %d)", base, (int)(added % length)) : base,
+                           added / length};
+}
+
+static const char *index_of_vector(glsl_writer *self, vector_offset offset, int length) {
+    const char *index = job_format(self->job, "%s >> %d", offset.rest, __builtin_ctz((unsigned)length));
+    return offset.vectors ? job_format(self->job, "(%s) + %d", index, (int)offset.vectors) : index;
+}
+
+const char *glsl_component_of(glsl_writer *self, const ir_node *access) {
+    vector_offset offset = split_vectors(self, access, 0, SHORTEST_RUN);
+    return job_format(self->job, "%s[%s][%s & 3]", self->arrays[access->array->id].name,
+                      index_of_vector(self, offset, SHORTEST_RUN), offset.rest);
+}
+
+// The vector that holds the run, or the array's first if there is a guard and that fails.
+static const char *vector_at(glsl_writer *self, const access_run *run, const char *guard) {
     const ir_array *array = run->leader->array;
-    const char *index = job_format(self->job, "%s >> %d", offset, __builtin_ctz((unsigned)run->accesses.count));
+    int length = run->accesses.count;
+    const char *index =
+        index_of_vector(self, split_vectors(self, run->leader, place_in_run(run, run->leader), length), length);
+    index = guard ? job_format(self->job, "mix(0, %s, %s)", index, guard) : index;
     if (array->kind == ARRAY_SHARED)
         return job_format(self->job, "%s[%s]", self->arrays[array->id].name, index);
     self->arrays[array->id].run_words |= (unsigned)words_in(run);
@@ -27,14 +60,12 @@ static const char *type_of(glsl_writer *self, const access_run *run) {
 static void load_vector(glsl_writer *self, const access_run *run, const char *name) {
     const ir_node *load = run->leader;
     const char *type = type_of(self, run);
-    const char *offset = glsl_operand(self, load, 1);
     if (ir_is(ir_operand(load, 0), true)) {
-        glsl_line(self, "%s %s = %s;", type, name, vector_at(self, run, offset));
+        glsl_line(self, "%s %s = %s;", type, name, vector_at(self, run, NULL));
         return;
     }
     const char *guard = glsl_operand(self, load, 0);
-    glsl_line(self, "%s %s = mix(%s(0), %s, %s(%s));", type, name, type,
-              vector_at(self, run, job_format(self->job, "mix(0, %s, %s)", offset, guard)),
+    glsl_line(self, "%s %s = mix(%s(0), %s, %s(%s));", type, name, type, vector_at(self, run, guard),
               glsl_vector_type(self, GPUC_BOOL, words_in(run)), guard);
 }
 
@@ -71,7 +102,7 @@ static const char *encode_word(glsl_writer *self, ir_node *const *stores) {
 
 void glsl_store_run(glsl_writer *self, const access_run *run) {
     int words = words_in(run);
-    glsl_line(self, "%s = %s(", vector_at(self, run, glsl_operand(self, run->leader, 1)), type_of(self, run));
+    glsl_line(self, "%s = %s(", vector_at(self, run, NULL), type_of(self, run));
     for (int i = 0; i < words; i++)
         glsl_line(self, "    %s%s", encode_word(self, &run->accesses.items[i * run->accesses.count / words]),
                   i + 1 < words ? "," : ");");

@@ -26,8 +26,8 @@ static const char *const texts[NEED_COUNT] = {
     [NEED_MATRICES] = "#extension GL_KHR_cooperative_matrix : require\n"
                       "#extension GL_KHR_memory_scope_semantics : require\n"
                       "#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require\n",
+    [NEED_INTRINSICS] = "#extension GL_EXT_spirv_intrinsics : require\n",
     [NEED_SPECIAL_FLOATS] =
-        "#extension GL_EXT_spirv_intrinsics : require\n"
         "\n"
         "// SignedZeroInfNanPreserve\n"
         "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [4466], 4461, 32);\n",

@@ -16,7 +16,8 @@ typedef enum glsl_need {
     NEED_FLOAT_ATOMICS,
     NEED_SUBGROUPS,
     NEED_MATRICES,
-    NEED_SPECIAL_FLOATS,
+    NEED_INTRINSICS,
+    NEED_SPECIAL_FLOATS, // which needs those
     NEED_FAULT,
     NEED_ADVANCE,
     NEED_OPAQUE_ONE,
@@ -100,6 +101,7 @@ const char *glsl_encode_narrow(glsl_writer *self, const ir_array *array, const c
 // ---- glsl_runs.c
 
 const char *glsl_load_from_run(glsl_writer *self, const access_run *run, const ir_node *load);
+const char *glsl_component_of(glsl_writer *self, const ir_node *access); // in a shared array that holds vectors
 void glsl_store_run(glsl_writer *self, const access_run *run);
 
 // ---- glsl_matrices.c

@@ -6,12 +6,13 @@
 #include "compiler/emit/emit.h"
 
 enum {
+    PLAIN_TRIP = 8,            // operations
     GUESSED_TRIPS = 256,       // for a loop whose bounds tell nothing
     MOST_LIKELY_TRIPS = 65536, // a looser bound than this on a loop whose end varies says little of how long it runs
     MOST_STEPS = INT32_MAX,    // counts stop growing here, so that the product of two fits a long
 };
 
-// Both are host longs.
+// Both are host longs. The first is a measure of work, in which a long trip counts as several.
 typedef struct step_count {
     ir_node *likely;
     ir_node *most; // NULL if there is no telling
@@ -54,6 +55,14 @@ static step_count count_trips(ir_program *program, const ir_node *loop) {
     return (step_count){ir_select(program, ir_with(program, IR_LE, trips, MOST_LIKELY_TRIPS), trips, guess), trips};
 }
 
+// A submission must end before the watchdog's time, and one trip of a tile does the work of many plain ones.
+static int weight_of_trip(const ir_program *program, const ir_node *loop) {
+    int size = 0;
+    IR_WALK (node, loop)
+        size += ir_innermost_loop(node) == loop;
+    return program->target->vector_width || size < PLAIN_TRIP ? 1 : size / PLAIN_TRIP;
+}
+
 static step_count count_node(ir_program *program, const ir_node *node);
 
 static step_count add_region(ir_program *program, step_count total, const ir_region *region) {
@@ -71,7 +80,8 @@ static step_count count_node(ir_program *program, const ir_node *node) {
         return inside;
     step_count one = exactly(ir_number(program, GPUC_I64, 1));
     step_count passes = combine(program, IR_ADD, count_trips(program, node), one);
-    return combine(program, IR_MUL, passes, combine(program, IR_ADD, inside, one));
+    step_count own = {ir_number(program, GPUC_I64, weight_of_trip(program, node)), one.most};
+    return combine(program, IR_MUL, passes, combine(program, IR_ADD, inside, own));
 }
 
 ir_node *estimate_work(ir_program *program, const ir_node *grid, int64_t workgroup_size) {

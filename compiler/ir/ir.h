@@ -183,6 +183,7 @@ typedef struct ir_program {
     ir_region host;
     int host_count;
     const bool *is_changing; // as in kernel_call
+    bool is_exported;        // likewise
     uint32_t loop_limit;     // as in call_signature
     ir_list guards;          // host bools that must hold for this program to serve a call
     ir_list launches;

@@ -49,7 +49,8 @@ static ir_node *lift_host_part(ir_program *program, ir_op op, ir_node *a, ir_nod
     if (op != IR_ADD || ir_on_host(b) || !(adds_host_value(a) || adds_host_value(b)))
         return NULL;
     ir_node *sum = adds_host_value(a) ? a : b;
-    return ir_binary(program, op, ir_binary(program, op, ir_operand(sum, 0), sum == a ? b : a), ir_operand(sum, 1));
+    ir_node *varying = ir_binary(program, op, sum == a ? ir_operand(a, 0) : a, sum == a ? b : ir_operand(b, 0));
+    return ir_binary(program, op, varying, ir_operand(sum, 1));
 }
 
 static ir_node *simplify_integer(ir_program *program, ir_op op, ir_node *a, ir_node *b) {

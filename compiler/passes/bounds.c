@@ -21,6 +21,36 @@ static ir_node *proof_of(ir_program *program, const ir_node *guard) {
                      ir_binary(program, IR_LT, index.high, ir_wide(program, ir_operand(guard, 1))));
 }
 
+// Which values a number has a say in that an exported function takes at each call. That function has no other plan to
+// turn to, so it keeps their guards.
+typedef struct freedom {
+    bool *of_host, *of_launch; // by id
+} freedom;
+
+static bool any_is_free(freedom found, ir_list values) {
+    for (int i = 0; i < values.count; i++)
+        if ((ir_on_host(values.items[i]) ? found.of_host : found.of_launch)[values.items[i]->id])
+            return true;
+    return false;
+}
+
+static freedom find_freedom(ir_program *program, const ir_node *launch) {
+    freedom found = {NEW_ARRAY(program->job, bool, program->host_count),
+                     NEW_ARRAY(program->job, bool, launch->control->node_count)};
+    if (!program->is_exported)
+        return found;
+    IR_EACH (node, &program->host)
+        found.of_host[node->id] =
+            node->op == IR_SLOT ? program->is_changing[node->number] : any_is_free(found, node->operands);
+    IR_WALK (node, launch) {
+        if (node->op == IR_FOR)
+            found.of_launch[ir_counter(node)->id] =
+                any_is_free(found, (ir_list){.items = node->operands.items, .count = FOR_BOUND_COUNT});
+        found.of_launch[node->id] = any_is_free(found, node->operands);
+    }
+    return found;
+}
+
 // A quotient that can have only one value, such as a channel's group when there is one group, depends on nothing.
 static bool fold_quotient(ir_copier *copier, ir_node *quotient) {
     range values = range_of(copier->program, quotient);
@@ -44,11 +74,13 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
 static ir_node *drop_in_launch(ir_program *program, ir_node *launch) {
     prover self = {ir_new_list(program, launch->control->node_count).items,
                    ir_new_list(program, program->host_count).items};
+    freedom free_values = find_freedom(program, launch);
     IR_WALK (node, launch) {
         if (node->op != IR_INSIDE)
             continue;
         REQUIRE(program->job, ir_on_host(ir_operand(node, 1)));
-        ir_node *proof = self.proofs[node->id] = proof_of(program, node);
+        ir_node *proof = self.proofs[node->id] =
+            free_values.of_launch[node->id] ? ir_bool(program, false) : proof_of(program, node);
         ir_node **all = &self.axis_proofs[ir_operand(node, 1)->id];
         if (proof->op != IR_CONSTANT)
             *all = *all ? ir_binary(program, IR_AND, *all, proof) : proof;

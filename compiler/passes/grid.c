@@ -4,7 +4,9 @@
 //   =>
 //   grid (g) { workgroup (t) in [64] { i = 64 g + t; if i < m n { y = i / n; x = i % n; ... } } }
 //
-// A launch that already has a workgroup gets one for each index. An inner parallel loop becomes a plain one.
+// A launch that already has a workgroup gets one for each index. An inner parallel loop becomes a plain one, or is
+// written out.
+#include "compiler/analysis/cost.h"
 #include "compiler/passes/passes.h"
 
 // Threads with no loop are over so soon that starting a workgroup takes a good part of their time.
@@ -26,11 +28,27 @@ static void copy_body_at(ir_copier *copier, const ir_node *parallel, ir_node *fl
     ir_copy_region(copier, ir_body(parallel));
 }
 
+// The outputs of a short row then find its elements, and what its unrolled loops made of them, still in registers.
+static bool is_written_out(const ir_program *program, const ir_node *parallel, const ir_node *count) {
+    enum {
+        MOST_COPIES = 16,
+        LARGEST_BODY = 64 // nodes
+    };
+    return program->target->run_length > 1 && count->op == IR_CONSTANT && count->value.integer <= MOST_COPIES &&
+           size_inside(parallel) <= LARGEST_BODY;
+}
+
 static bool rewrite(ir_copier *copier, ir_node *node) {
     ir_program *program = copier->program;
     if (!ir_is_parallel(node, TAG_THREADS))
         return false;
-    ir_node *loop = ir_open_count(program, count_of(program, node), (ir_list){0});
+    ir_node *count = count_of(program, node);
+    if (is_written_out(program, node, count)) {
+        for (int i = 0; i < count->value.integer; i++)
+            copy_body_at(copier, node, ir_int(program, i));
+        return true;
+    }
+    ir_node *loop = ir_open_count(program, count, (ir_list){0});
     copy_body_at(copier, node, ir_counter(loop));
     ir_close_loop(program, loop, (ir_list){0});
     return true;

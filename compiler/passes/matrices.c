@@ -17,7 +17,6 @@ enum {
     PANEL_PADDING = RUN, // so that a matrix's rows fall in different banks
     SUM_PADDING = 4,
     DEPTHS_PER_STAGE = 2,
-    THREADS_PER_CORE = 512, // of the target's busy threads, for each tile that it takes to use every core
 
     // In loop steps. A longer sum should be taken in blocks, and sooner where there are few outputs to split it among.
     LONGEST_SUM = 65536,
@@ -115,7 +114,7 @@ static ir_list count_tiles(const tiler *self) {
 // Whether a tile is more than half full, and there are enough of them. The smallest need only be that full.
 static bool suits_sizes(const tiler *self, bool is_smallest) {
     ir_program *program = self->program;
-    int64_t enough = is_smallest ? 0 : program->target->busy_threads / THREADS_PER_CORE;
+    int64_t enough = is_smallest ? 0 : program->target->busy_threads / TARGET_THREADS_IN_CORE;
     ir_node *suits =
         ir_binary(program, IR_LE, ir_number(program, GPUC_I64, enough), ir_product(program, count_tiles(self)));
     for (int side = 0; side < PRODUCT_SIDES; side++) {

@@ -197,7 +197,7 @@ static ir_list fetch(const staging *self, ir_node *first, ir_node *count, ir_nod
     const stager *owner = self->owner;
     ir_program *program = owner->program;
     ir_list fetched = ir_new_list(program, self->chores.count);
-    for (int i = 0; i < fetched.count; i++) {
+    for (int i = 0; i < self->chores.count; i++) {
         const chore *next = &self->chores.items[i];
         ir_node *exists = count ? ir_binary(program, IR_LT, next->step, count) : guard;
         ir_copier copier = ir_new_copier(program, owner->plan.known.launch, guard_load, exists);

@@ -17,10 +17,10 @@ enum {
 enum {
     FEWEST_OUTPUTS = 9, // along a side; with fewer, its operand comes mostly from memory whatever is done
     FEWEST_LOADS = 17,  // that some loop makes for each output
+    SHORTEST_LIST = 32, // trips, where only the rows have operands
     FEWEST_THREADS = 64,
-    MOST_UNROLLED = 8,     // steps
-    MOST_COPIED = 20,      // words that a thread copies at a time, and may hold while it does the steps before them
-    THREADS_IN_CORE = 512, // of a target's busy threads
+    MOST_UNROLLED = 8, // steps
+    MOST_COPIED = 20,  // words that a thread copies at a time, and may hold while it does the steps before them
     THREADS_TO_HIDE_WAITS = 256, // in one core
 };
 
@@ -184,9 +184,10 @@ static bool find_operands(planner *self) {
         int count = add_operands(self, self->loops.items[i]);
         ir_node *trips = known_trips(program, self->loops.items[i]);
         trips = trips ? trips : ir_number(program, GPUC_I64, GUESSED_TRIPS);
-        is_long = ir_binary(program, IR_OR, is_long,
-                            ir_binary(program, IR_LE, ir_number(program, GPUC_I64, FEWEST_LOADS),
-                                      ir_with(program, IR_MUL, trips, count)));
+        int64_t fewest = self->axes.loads_by_column ? FEWEST_LOADS : (int64_t)SHORTEST_LIST * (count > 0 ? count : 1);
+        ir_node *loads = ir_with(program, IR_MUL, trips, count);
+        is_long =
+            ir_binary(program, IR_OR, is_long, ir_binary(program, IR_LE, ir_number(program, GPUC_I64, fewest), loads));
         int64_t typical = trips->op == IR_CONSTANT ? trips->value.integer : GUESSED_TRIPS;
         self->trips = typical > self->trips ? typical : self->trips;
     }
@@ -246,13 +247,14 @@ static int64_t bytes_in_step(const planner *self, const block_shape *shape) {
     return bytes;
 }
 
-// As many steps as give each thread a run to copy, and as few as fit. False if even one does not.
+// As many steps as give each thread about a run of each side to copy, and as few as fit. False if even one does not.
 static bool choose_steps(const planner *self, block_shape *shape) {
     const target *limits = self->program->target;
     int64_t step = bytes_in_step(self, shape);
     int64_t word_each = 4 * (int64_t)block_threads(shape);
     int steps = (int)limits->staged_steps;
-    while (steps * step < RUN * word_each && 2 * (int64_t)steps <= self->trips)
+    int64_t runs_each = RUN * word_each * (self->axes.loads_by_column ? SIDE_COUNT : 1);
+    while (steps * step < runs_each && 4 * (int64_t)steps <= self->trips)
         steps *= 2;
     while (steps > 1 && (steps * step > MOST_COPIED * word_each || steps * step > limits->shared_bytes))
         steps /= 2;
@@ -282,7 +284,7 @@ static double time_of(const planner *self, const block_shape *shape) {
             self->operand_counts[side] * read_cost * reads + self->copy_costs[side] / block_width(shape, !side);
         blocks *= ceil((double)self->extents[side] / block_width(shape, side));
     }
-    double rounds = ceil(blocks / fmax((double)self->program->target->busy_threads / THREADS_IN_CORE, 1));
+    double rounds = ceil(blocks / fmax((double)self->program->target->busy_threads / TARGET_THREADS_IN_CORE, 1));
     double waiting = sqrt(fmax(THREADS_TO_HIDE_WAITS / (rounds * block_threads(shape)), 1));
     return rounds * block_width(shape, ROWS) * block_width(shape, COLUMNS) * for_output * waiting;
 }
@@ -334,7 +336,7 @@ bool plan_product(ir_program *program, const ir_node *launch, product_plan *plan
         plan->sides[side] = axes_among(program, self.known, side == ROWS ? self.axes.rows : self.axes.columns);
         plan->extents[side] = ir_convert(program, GPUC_I32, ir_product(program, plan->sides[side].extents));
     }
-    if (!measure_sides(&self) || !find_operands(&self))
+    if (!find_operands(&self) || !measure_sides(&self))
         return false;
     measure_outputs(&self);
     return choose_shape(&self);

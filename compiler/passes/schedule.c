@@ -114,6 +114,7 @@ static void require_shallow(ir_program *program, const ir_node *launch) {
 
 void schedule(ir_program *program, const kernel_call *call) {
     program->is_changing = call->is_changing;
+    program->is_exported = call->is_exported;
     program->loop_limit = call->signature.loop_limit;
     for (size_t i = 0; i < COUNT_OF(passes); i++) {
         bool applies = passes[i].scope == ANY || (passes[i].scope == AUTHORED) == program->is_authored;

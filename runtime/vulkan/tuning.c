@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-// Two workgroups of 256, which is as many as a core holds when their threads have large tiles.
-enum {
-    BUSY_THREADS_IN_CORE = 512
-};
-
 typedef struct tuning {
     uint32_t features;
 
@@ -93,7 +88,7 @@ void vulkan_adapter_tune(vulkan_adapter *adapter, unsigned settings) {
     adapter->target.workgroup_size = halved_to_fit(chosen->workgroup_size, adapter->target.max_workgroup_size);
     adapter->target.lanes = halved_to_fit(chosen->lanes, adapter->target.max_workgroup_size);
     bool knows_cores = adapter->core_count > 0 && !(settings & VULKAN_GPU_SCHEDULES);
-    adapter->target.busy_threads = knows_cores ? adapter->core_count * BUSY_THREADS_IN_CORE : chosen->busy_threads;
+    adapter->target.busy_threads = knows_cores ? adapter->core_count * TARGET_THREADS_IN_CORE : chosen->busy_threads;
     adapter->target.tile_values = chosen->tile_values;
     adapter->target.staged_steps = chosen->staged_steps;
     adapter->target.run_length = chosen->run_length;
