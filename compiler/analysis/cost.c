@@ -126,11 +126,13 @@ ir_node *elements_of_call(ir_program *program) {
 
 bool is_little_reused(ir_program *program, const dependence *known, const ir_node *load) {
     enum {
-        LITTLE_REUSE = 8
+        LITTLE_REUSE = 8,
+        LITTLE_PACKED_REUSE = 32 // a processor has no panel for a quantised operand, so streaming it pays for longer
     };
     ir_node *readers = ir_number(program, GPUC_I64, 1);
     for (int axis = 0; axis < known->launch->operands.count; axis++)
         if (!depends_on(known, load, known->launch->control->indexes.items[axis]))
             readers = cost_times(program, readers, ir_operand(known->launch, axis));
-    return !ir_exceeds(program, readers, LITTLE_REUSE);
+    bool stays_packed = load->array->packing.format && program->target->vector_width;
+    return !ir_exceeds(program, readers, stays_packed ? LITTLE_PACKED_REUSE : LITTLE_REUSE);
 }
