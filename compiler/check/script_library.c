@@ -1,4 +1,4 @@
-// What the GPU.js form has of JavaScript's library: Math, Number, the array constructors and the console.
+// The library of the GPU.js form: JavaScript's Math, Number, array constructors and console, and the activations.
 #include "compiler/check/checker.h"
 
 #include <float.h>
@@ -23,11 +23,12 @@ struct library_row {
 static term *check_in_prelude(checker *self, const library_row *row, term_list arguments, const expression *source) {
     const function *callee = names_find(&self->request->prelude->functions_by_name, row->inner);
     REQUIRE(self->job, callee);
-    type parameters[2] = {{0}};
+    type parameters[3] = {{0}};
     term *call = new_term(self, TERM_CALL, (type){0}, source);
     for (int i = 0; i < arguments.count; i++) {
         is_number(self, arguments.items[i]);
-        parameters[i] = number_type(callee->parameters.items[i]->type.element, 1);
+        gpuc_dtype declared = callee->parameters.items[i]->type.element;
+        parameters[i] = number_type(declared ? declared : GPUC_F32, 1);
         with_operands(self, call, stored_as(self, arguments.items[i], parameters[i].element), NULL);
     }
     call->callee = instantiate(self, callee, true, parameters, source->at);
@@ -142,6 +143,7 @@ static term *check_log(checker *self, const expression *source, int first) {
 // clang-format off
 #define PRELUDE(name, count, function) {name, check_in_prelude, count, .inner = function}
 #define MATH(name) PRELUDE("Math." #name, 1, #name "f")
+#define ACTIVATION(name, count) PRELUDE(#name, count, #name "f")
 #define OPERATION(name, count, kind, operation) {name, check_operation_row, count, .script = kind, .op = operation}
 #define CONSTRUCTOR(name, element) {name, check_constructor, 1, .dtype = element}
 
@@ -178,6 +180,11 @@ static const library_row functions[] = {
     CONSTRUCTOR("Int32Array",   GPUC_I32),        CONSTRUCTOR("Uint32Array",  GPUC_U32),
     CONSTRUCTOR("Int16Array",   GPUC_I16),        CONSTRUCTOR("Uint16Array",  GPUC_U16),
     CONSTRUCTOR("Int8Array",    GPUC_I8),         CONSTRUCTOR("Uint8Array",   GPUC_U8),
+
+    PRELUDE("relu", 1, "relu"),  ACTIVATION(sigmoid, 1),      ACTIVATION(gelu, 1),        ACTIVATION(gelu_tanh, 1),
+    ACTIVATION(silu, 1),         ACTIVATION(softsign, 1),     ACTIVATION(leaky_relu, 2),  ACTIVATION(elu, 2),
+    ACTIVATION(selu, 3),         ACTIVATION(softplus, 3),     ACTIVATION(scaled_tanh, 3), ACTIVATION(hard_sigmoid, 3),
+    ACTIVATION(thresholded_relu, 2),
 
     // These take text, so their arguments are not checked as values.
     {.path = "console.log"}, {.path = "console.assert"}, {.path = "assert"},
