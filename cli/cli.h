@@ -135,9 +135,4 @@ bool load_inputs(job *work);
 bool run_kernel(const job *work);
 bool compile_kernel(const job *work);
 
-// ---- bench.c
-
-// Prints one JSON object that describes `runs` timings, and sorts them to do so.
-bool print_timings(gpuc_context *gpu, double *milliseconds, int runs);
-
 #endif

@@ -1,15 +1,8 @@
 // `gpuc run`: calls the kernel, steps and times it if asked, and prints or saves the result.
 #include "cli/cli.h"
 
-#include <stdlib.h>
+#include <jansson.h>
 #include <string.h>
-#include <time.h>
-
-static double now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
 
 static bool returns_a_result(const gpuc_kernel *kernel) {
     for (int i = 0; i < gpuc_parameter_count(kernel); i++)
@@ -40,8 +33,8 @@ static bool find_fed_argument(const job *work, gpuc_value **fed) {
            report("--steps feeds the result to an array parameter, and no array is given");
 }
 
-// Queues all the steps, with nothing read back. Then it waits, so that a fault is known before anything is written.
-static gpuc_tensor *finish_call(const job *work, gpuc_value *fed) {
+// Queues all the steps, with nothing read back.
+static gpuc_tensor *queue_steps(const job *work, gpuc_value *fed) {
     gpuc_value first = fed ? *fed : (gpuc_value){0};
     gpuc_tensor *result = gpuc_invoke(work->kernel, work->arguments, work->argument_count, NULL);
     for (uint64_t step = 1; result && step < work->asked->steps; step++) {
@@ -53,24 +46,48 @@ static gpuc_tensor *finish_call(const job *work, gpuc_value *fed) {
     }
     if (fed)
         *fed = first;
-    return result && gpuc_sync(work->gpu) == GPUC_OK ? result : NULL;
+    return result;
 }
 
-// Each call takes the memory of the one before, as it would in a program's loop.
+typedef struct timed_call {
+    const job *work;
+    gpuc_value *fed;
+} timed_call;
+
+static gpuc_status make_timed_call(void *state) {
+    const timed_call *call = state;
+    return queue_steps(call->work, call->fed) ? GPUC_OK : gpuc_last_error()->code;
+}
+
+static bool print_timings(gpuc_context *gpu, const gpuc_timings *timings) {
+    // clang-format off
+    json_t *summary = json_pack("{ss si sf sf sf sf sf sf sf sf}",
+                                "device",     gpuc_device(gpu)->name,
+                                "runs",       (int)timings->runs,
+                                "compile_ms", gpuc_get_stats(gpu)->compile_ms,
+                                "mean",       timings->mean_ms,
+                                "median",     timings->median_ms,
+                                "std_dev",    timings->std_dev_ms,
+                                "p95",        timings->p95_ms,
+                                "p99",        timings->p99_ms,
+                                "min",        timings->min_ms,
+                                "max",        timings->max_ms);
+    // clang-format on
+    if (!summary)
+        return report("cannot write the timings as JSON");
+    json_dumpf(summary, stdout, JSON_REAL_PRECISION(6));
+    putchar('\n');
+    json_decref(summary);
+    return true;
+}
+
 static bool benchmark(const job *work, gpuc_value *fed) {
-    int runs = (int)work->asked->bench_runs;
-    double *milliseconds = allocate((size_t)runs, sizeof(double));
-    bool timed = milliseconds != NULL;
-    for (int run = 0; timed && run < runs; run++) {
-        double start = now_ms();
-        gpuc_tensor *result = finish_call(work, fed);
-        milliseconds[run] = now_ms() - start;
-        timed = result || report_last_error();
-        gpuc_release(result);
-    }
-    timed = timed && print_timings(work->gpu, milliseconds, runs);
-    free(milliseconds);
-    return timed;
+    gpuc_timings *timings =
+        gpuc_benchmark(work->gpu, make_timed_call, &(timed_call){work, fed},
+                       GPUC_OPTIONS(gpuc_benchmark_options, .runs = (int)work->asked->bench_runs, .warm_up = -1));
+    bool is_printed = timings ? print_timings(work->gpu, timings) : report_last_error();
+    gpuc_free(timings);
+    return is_printed;
 }
 
 // Starting again discards the times so far.
@@ -96,9 +113,9 @@ bool run_kernel(const job *work) {
     if (!find_fed_argument(work, &fed) || !start_profile(work))
         return false;
     gpuc_scope scope = gpuc_scope_begin(work->gpu);
-    gpuc_tensor *result = finish_call(work, fed);
+    gpuc_tensor *result = queue_steps(work, fed);
     job_print_warnings(work);
-    if (!result)
+    if (!result || gpuc_sync(work->gpu) != GPUC_OK) // so that a fault is known before anything is written
         return report_last_error();
     if (asked->destination && !save_outputs(work->kernel, result, asked->destination))
         return false;

@@ -53,7 +53,7 @@ typedef enum gpuc_status {
     GPUC_ERROR_VULKAN_NOT_SUPPORTED = 10,
     GPUC_ERROR_DEVICE_INIT = 11,
     GPUC_ERROR_DEVICE_LOST = 12,
-    GPUC_ERROR_ASSERTION = 13,  // an assert() in a kernel failed
+    GPUC_ERROR_ASSERTION = 13,  // an assert() in a kernel failed, or gpuc_allclose() did
     GPUC_ERROR_LOOP_LIMIT = 14, // a loop was stopped before its end
     GPUC_ERROR_INTERNAL = 15,   // a bug in gpuc
 } gpuc_status;
@@ -377,5 +377,6 @@ GPUC_API gpuc_status gpuc_save_trace(gpuc_context *context, const char *path);
 #include "gpuc/operators.h"
 #include "gpuc/quantize.h"
 #include "gpuc/tensors.h"
+#include "gpuc/utilities.h"
 
 #endif

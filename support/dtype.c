@@ -5,21 +5,21 @@
 
 // clang-format off
 const dtype_info dtypes[DTYPE_COUNT] = {
-    //                   name    spelling    npy   size  family           computed as
-    [GPUC_DTYPE_AUTO] = {NULL,   "auto",     NULL, 0,    FAMILY_NONE,     GPUC_DTYPE_AUTO},
-    [GPUC_F32]        = {"f32",  "float",    "f4", 4,    FAMILY_FLOAT,    GPUC_F32},
-    [GPUC_F16]        = {"f16",  "half",     "f2", 2,    FAMILY_FLOAT,    GPUC_F32},
-    [GPUC_BF16]       = {"bf16", "bfloat16", NULL, 2,    FAMILY_FLOAT,    GPUC_F32},
-    [GPUC_F64]        = {"f64",  "double",   "f8", 8,    FAMILY_FLOAT,    GPUC_F64},
-    [GPUC_I64]        = {"i64",  "long",     "i8", 8,    FAMILY_SIGNED,   GPUC_I64},
-    [GPUC_I32]        = {"i32",  "int",      "i4", 4,    FAMILY_SIGNED,   GPUC_I32},
-    [GPUC_I16]        = {"i16",  "int16_t",  "i2", 2,    FAMILY_SIGNED,   GPUC_I32},
-    [GPUC_I8]         = {"i8",   "int8_t",   "i1", 1,    FAMILY_SIGNED,   GPUC_I32},
-    [GPUC_U64]        = {"u64",  "ulong",    "u8", 8,    FAMILY_UNSIGNED, GPUC_U64},
-    [GPUC_U32]        = {"u32",  "uint",     "u4", 4,    FAMILY_UNSIGNED, GPUC_U32},
-    [GPUC_U16]        = {"u16",  "uint16_t", "u2", 2,    FAMILY_UNSIGNED, GPUC_I32},
-    [GPUC_U8]         = {"u8",   "uint8_t",  "u1", 1,    FAMILY_UNSIGNED, GPUC_I32},
-    [GPUC_BOOL]       = {"bool", "bool",     "b1", 1,    FAMILY_BOOL,     GPUC_BOOL},
+    //                   name    spelling    npy   stored  size  family           computed as
+    [GPUC_DTYPE_AUTO] = {NULL,   "auto",     NULL, NULL,   0,    FAMILY_NONE,     GPUC_DTYPE_AUTO},
+    [GPUC_F32]        = {"f32",  "float",    "f4", "F32",  4,    FAMILY_FLOAT,    GPUC_F32},
+    [GPUC_F16]        = {"f16",  "half",     "f2", "F16",  2,    FAMILY_FLOAT,    GPUC_F32},
+    [GPUC_BF16]       = {"bf16", "bfloat16", NULL, "BF16", 2,    FAMILY_FLOAT,    GPUC_F32},
+    [GPUC_F64]        = {"f64",  "double",   "f8", "F64",  8,    FAMILY_FLOAT,    GPUC_F64},
+    [GPUC_I64]        = {"i64",  "long",     "i8", "I64",  8,    FAMILY_SIGNED,   GPUC_I64},
+    [GPUC_I32]        = {"i32",  "int",      "i4", "I32",  4,    FAMILY_SIGNED,   GPUC_I32},
+    [GPUC_I16]        = {"i16",  "int16_t",  "i2", "I16",  2,    FAMILY_SIGNED,   GPUC_I32},
+    [GPUC_I8]         = {"i8",   "int8_t",   "i1", "I8",   1,    FAMILY_SIGNED,   GPUC_I32},
+    [GPUC_U64]        = {"u64",  "ulong",    "u8", "U64",  8,    FAMILY_UNSIGNED, GPUC_U64},
+    [GPUC_U32]        = {"u32",  "uint",     "u4", "U32",  4,    FAMILY_UNSIGNED, GPUC_U32},
+    [GPUC_U16]        = {"u16",  "uint16_t", "u2", "U16",  2,    FAMILY_UNSIGNED, GPUC_I32},
+    [GPUC_U8]         = {"u8",   "uint8_t",  "u1", "U8",   1,    FAMILY_UNSIGNED, GPUC_I32},
+    [GPUC_BOOL]       = {"bool", "bool",     "b1", "BOOL", 1,    FAMILY_BOOL,     GPUC_BOOL},
 };
 // clang-format on
 

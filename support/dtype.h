@@ -20,6 +20,7 @@ typedef struct dtype_info {
     const char *name;     // in the API and on the command line
     const char *spelling; // in the kernel language
     const char *npy;      // NumPy's code, without the byte order; NULL if it has none
+    const char *safetensors;
     int size;
     dtype_family family;
     gpuc_dtype computed_as; // itself, unless it is a type for storage only

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -46,6 +47,32 @@ gpuc_status file_read(const char *path, size_t limit, text *contents) {
     gpuc_status status = file_read_open(file, path, limit, contents);
     close(file);
     return status;
+}
+
+gpuc_status file_view_open(const char *path, file_view *view) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return fail_on_file("read", path);
+    struct stat found;
+    bool is_regular = fstat(file, &found) == 0 && S_ISREG(found.st_mode) && found.st_size > 0;
+    void *mapping = is_regular ? mmap(NULL, (size_t)found.st_size, PROT_READ, MAP_PRIVATE, file, 0) : MAP_FAILED;
+    gpuc_status status = GPUC_OK;
+    if (mapping != MAP_FAILED) {
+        *view = (file_view){.bytes = mapping, .size = (size_t)found.st_size};
+    } else {
+        size_t half_of_memory = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
+        status = file_read_open(file, path, half_of_memory, &view->copy);
+        view->bytes = view->copy.data;
+        view->size = view->copy.length;
+    }
+    close(file);
+    return status;
+}
+
+void file_view_close(file_view *view) {
+    if (view->bytes && !view->copy.data)
+        munmap((void *)view->bytes, view->size);
+    text_free(&view->copy);
 }
 
 bool file_write_all(int file, const void *bytes, size_t size) {

@@ -10,6 +10,17 @@ gpuc_status file_read(const char *path, size_t limit, text *contents);
 // The same for a file that is open. `path` is for messages.
 gpuc_status file_read_open(int file, const char *path, size_t limit, text *contents);
 
+// All of a file, to read only. A regular file is mapped, and anything else, such as a pipe, is read. It starts zeroed.
+typedef struct file_view {
+    const void *bytes;
+    size_t size;
+    text copy; // if it is not mapped
+} file_view;
+
+// The view must be closed even if opening fails.
+gpuc_status file_view_open(const char *path, file_view *view);
+void file_view_close(file_view *view);
+
 // Returns false with errno set.
 bool file_write_all(int file, const void *bytes, size_t size);
 
