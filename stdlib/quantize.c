@@ -207,15 +207,20 @@ int gpuc_quantized_axis(const gpuc_tensor *x) {
 
 // ---- Unpacking
 
+static gpuc_status check_quantized(const gpuc_tensor *x) {
+    if (tensor_is_quantized(x))
+        return GPUC_OK;
+    return fail(GPUC_ERROR_INVALID_ARGUMENT, "x is plain %s %s, and not quantised", dtypes[x->dtype].name, SHAPE_OF(x));
+}
+
 static gpuc_tensor *dequantize(gpuc_tensor *x, gpuc_dtype dtype) {
     if (dtype_check(dtype) != GPUC_OK)
         return NULL;
     if (!dtype_is_float(dtype))
         return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "the result's type is %s; it must be a float type",
                       dtypes[dtype].name);
-    if (!tensor_is_quantized(x))
-        return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "x is plain %s %s, and not quantised", dtypes[x->dtype].name,
-                      SHAPE_OF(x));
+    if (check_quantized(x) != GPUC_OK)
+        return NULL;
     return CALL_KERNEL(KERNEL(quantize, dequantize), dtype, NULL, GPUC_VALUE(x));
 }
 
@@ -228,9 +233,8 @@ gpuc_tensor *gpuc_dequantize(gpuc_tensor *x, gpuc_dtype dtype) {
 
 // All of the storage, as a list of words.
 static gpuc_tensor *words_of(gpuc_tensor *x, row_form *form) {
-    if (!tensor_is_quantized(x))
-        return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "x is plain %s %s, and not quantised", dtypes[x->dtype].name,
-                      SHAPE_OF(x));
+    if (check_quantized(x) != GPUC_OK)
+        return NULL;
     if (!find_rows(x, form))
         return REFUSE(GPUC_ERROR_UNSUPPORTED,
                       "x is a view of shape %s and strides %s, which is not whole rows of %lld, one after another",

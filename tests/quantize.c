@@ -235,6 +235,39 @@ TEST(a_packed_product_is_that_of_the_unpacked_weights) {
     }
 }
 
+TEST(matmul_takes_weights_that_are_quantised_down_their_columns) {
+    gpuc_tensor *x = random_matrix(3, 96);
+    gpuc_tensor *w = gpuc_quantize(random_matrix(96, 40), GPUC_QUANT_INT8, 32, 0);
+    check_product(gpuc_matmul(x, w, GPUC_NONE, NULL), x, gpuc_permute(w, GPUC_AXES(1, 0)));
+}
+
+TEST(embedding_decodes_the_rows_that_it_picks) {
+    gpuc_tensor *table = gpuc_quantize(random_matrix(9, 80), GPUC_QUANT_INT4, 32, 1);
+    const double *values = values_of(table);
+    const int32_t ids[] = {8, 0, 5};
+    double expected[3][80];
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        memcpy(expected[i], values + ids[i] * COUNT_OF(*expected), sizeof *expected);
+    gpuc_tensor *picks = gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(3), ids);
+    uint64_t launches = gpuc_get_stats(gpu)->launches;
+    CHECK_CLOSE(gpuc_embedding(table, picks), &expected[0][0], sizeof expected / sizeof(double), 0);
+    CHECK(gpuc_get_stats(gpu)->launches == launches + 1);
+}
+
+TEST(a_workgroup_kernel_reads_them) {
+    gpuc_kernel *kernel = gpuc_create_kernel(
+        gpu, "void rows(float x[][k], float w[n][k], out float y[][])\n"
+             "    shape(n, 64) workgroup(1, 64) {\n"
+             "    float sum = 0;\n"
+             "    for (int i = 0; i < k; i += 64) sum += x[0][i + this.local.x] * w[this.thread.y][i + this.local.x];\n"
+             "    atomic_add(y[0][this.thread.y], sum);\n"
+             "}\n");
+    gpuc_tensor *x = random_matrix(1, 192);
+    gpuc_tensor *w = gpuc_quantize(random_matrix(5, 192), GPUC_QUANT_INT4, 32, 1);
+    check_product(gpuc_call(kernel, x, w, gpuc_zeros(gpu, GPUC_F32, GPUC_SHAPE(1, 5))), x, w);
+    gpuc_destroy_kernel(kernel);
+}
+
 // The first call is compiled for its own sizes, and the later ones share a plan only where their alignment allows.
 TEST(a_kernel_follows_weights_that_move) {
     gpuc_kernel *product = gpuc_create_kernel(gpu, product_source);
@@ -255,7 +288,7 @@ TEST(weights_are_never_held_unpacked) {
     gpuc_tensor *w = gpuc_quantize(plain, GPUC_QUANT_INT4, 32, 1);
     CHECK(gpuc_get_stats(gpu)->tensor_bytes - before == 512 * 256 / 2 + 512 * 256 / 32 * sizeof(float));
     gpuc_kernel *product = gpuc_create_kernel(gpu, product_source);
-    for (int rows = 12; rows <= 192; rows *= 16) {
+    for (int rows = 12; rows <= 192; rows *= 4) {
         gpuc_value arguments[] = {GPUC_VALUE(random_matrix(rows, 256)), GPUC_VALUE(w)};
         gpuc_code **code = gpuc_emit(product, arguments, 2, NULL, GPUC_CODE_IR);
         const char *first_load = code ? strstr(code[0]->data, "load w_codes") : NULL;

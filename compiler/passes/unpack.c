@@ -160,7 +160,7 @@ static ir_node *elements_ahead(ir_program *program, const ir_node *prefetch) {
     int rows = 0;
     IR_EACH (node, prefetch->region)
         rows += node->op == IR_PREFETCH && node->array == array;
-    if (rows == 1 || array->strides.count < 2)
+    if (rows < 2 || array->strides.count < 2)
         return usual;
     ir_node *const *strides = array->strides.items + array->strides.count - 2;
     ir_node *row = ir_binary(program, IR_MAX, strides[0], strides[1]);

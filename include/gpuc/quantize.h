@@ -1,7 +1,8 @@
 // Quantised weights, included by gpuc.h. The manual for this header is docs/quantize.md.
 //
 // A quantised tensor is a read-only f32 tensor that is stored as short codes, with one scale for each group of
-// neighbours along one axis. Any kernel or operator takes it, and any view of it, and decodes elements as it loads them.
+// neighbours along one axis. Any kernel or operator takes it, and any view of it, and decodes elements as it loads
+// them.
 #ifndef GPUC_QUANTIZE_H
 #define GPUC_QUANTIZE_H
 
