@@ -1,0 +1,177 @@
+"""The race, and its tables."""
+
+import json
+import statistics
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable
+from ctypes import c_void_p
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from ..gpu.pytorch_times import keep_full_precision
+from ..peers.arrays import Array, allocate, largest_error, uniform
+from ..peers.library import DTYPES, Context, GpucError, load_library
+from ..peers.report import Column, figure, table
+from ..peers.timing import Effort, Rounds, interleave, median_ratio
+from .cases import MODELS, NONE, Case
+
+TOLERANCE = 1e-4
+CALLS_ON_A_GPU = 20  # between waits, so that the wait is not what is timed
+MEAN_TARGET, LEAST_TARGET = 1.0, 0.5
+
+
+@dataclass
+class Row:
+    model: str
+    function: str
+    detail: str
+    error: float
+    compile_ms: float
+    rounds: Rounds
+
+    @property
+    def speedup(self) -> float:
+        return median_ratio(self.rounds["pytorch"], self.rounds["gpuc"])
+
+
+COLUMNS: list[Column[Row]] = [
+    ("Model", lambda row: row.model),
+    ("Operator", lambda row: f"`{row.function}`"),
+    ("Sizes", lambda row: row.detail),
+    ("gpuc, µs", lambda row: figure(statistics.median(row.rounds["gpuc"]), scale=1e6)),
+    ("PyTorch, µs", lambda row: figure(statistics.median(row.rounds["pytorch"]), scale=1e6)),
+    ("Times as fast", lambda row: figure(row.speedup, "×")),
+    ("Compile, ms", lambda row: figure(row.compile_ms)),
+]
+
+Target = tuple[str, float, float]
+TARGETS: list[Column[Target]] = [
+    ("Target", lambda row: row[0]),
+    ("Measured", lambda row: figure(row[1], "×")),
+    ("Bound", lambda row: f"≥ {row[2]:g}×"),
+    ("Result", lambda row: "met" if row[1] >= row[2] else "**missed**"),
+]
+
+
+class Operator:
+    """One of gpuc's operators with its arguments on the device, for a `with` statement. A float is a tensor there."""
+
+    def __init__(self, context: Context, case: Case, operands: list[Array]) -> None:
+        self.context, self.library = context, context.library
+        self.function = self.library[f"gpuc_{case.function}"]
+        self.function.restype = self.library.gpuc_none.restype = c_void_p
+        self.tensors: list[c_void_p] = []
+        self.arguments = list(map(self.argument, [*operands, *case.settings]))
+
+    def argument(self, given: object) -> object:
+        if not isinstance(given, float | np.ndarray):
+            return c_void_p(self.library.gpuc_none()) if given is NONE else given
+        self.tensors.append(c_void_p(self.context.value(np.asarray(given, np.float32)).bits))
+        return self.tensors[-1]
+
+    def __enter__(self) -> "Operator":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for tensor in self.tensors:
+            self.library.gpuc_release(tensor)
+
+    def __call__(self) -> None:
+        result = self.function(*self.arguments)
+        self.context.require(result)
+        self.library.gpuc_release(result)
+
+    def wait(self) -> None:
+        self.context.require(self.library.gpuc_sync(self.context.handle) == 0)
+
+    def error(self, expected: Array) -> float:
+        result = self.function(*self.arguments)
+        self.context.require(result)
+        shape = self.library.gpuc_tensor_shape(result)
+        out = allocate(*shape.sizes[: shape.rank])
+        self.context.require(self.library.gpuc_read(result, DTYPES["float32"], out.ctypes.data, out.size) == 0)
+        self.library.gpuc_release(result)
+        error = largest_error(out, expected) if out.shape == expected.shape else np.inf
+        if not error <= TOLERANCE:
+            raise GpucError(f"the result is off by {error:.1e}")
+        return error
+
+
+def repeated(call: Callable[[], object], wait: Callable[[], object], calls: int) -> Callable[[], None]:
+    def run_calls() -> None:
+        for _ in range(calls):
+            call()
+        wait()
+
+    return run_calls
+
+
+def race(context: Context, model: str, case: Case, options: Namespace) -> Row:
+    """gpuc's result is checked against PyTorch's in double precision, before the timing and after it."""
+    operands = [uniform(*sizes, low=0.5 if i == case.positive else -1) for i, sizes in enumerate(case.operands)]
+    tensors = [torch.from_numpy(operand).to(options.pytorch_on) for operand in operands]
+    expected = case.pytorch(*[tensor.double() for tensor in tensors]).cpu().numpy()
+    on_gpu = options.pytorch_on == "cuda"
+    calls = CALLS_ON_A_GPU if on_gpu else 1
+    compiled_before = context.stats().compile_ms
+    with Operator(context, case, operands) as ours:
+        ours.error(expected)
+        rivals = {
+            "gpuc": repeated(ours, ours.wait, calls),
+            "pytorch": repeated(lambda: case.pytorch(*tensors), torch.cuda.synchronize if on_gpu else int, calls),
+        }
+        rounds = interleave(rivals, Effort(3, 0) if options.quick else Effort(7, 1.5))
+        error = ours.error(expected)
+    rounds = {rival: [seconds / calls for seconds in times] for rival, times in rounds.items()}
+    return Row(model, case.function, case.detail, error, context.stats().compile_ms - compiled_before, rounds)
+
+
+def heading(context: Context, options: Namespace) -> str:
+    where = torch.cuda.get_device_name() if options.pytorch_on == "cuda" else f"{options.threads} threads"
+    notice = " This is a software driver, so these are not GPU times." if context.is_software() else ""
+    return f"gpuc on {context.device_name()}, and PyTorch {torch.__version__} on {where}.{notice}\n"
+
+
+def targets(rows: list[Row]) -> list[Target]:
+    slowest = min(rows, key=lambda row: row.speedup)
+    return [
+        (f"Geometric mean of {len(rows)}", statistics.geometric_mean(row.speedup for row in rows), MEAN_TARGET),
+        (f"The slowest: `{slowest.function}`, {slowest.detail}", slowest.speedup, LEAST_TARGET),
+    ]
+
+
+def run(options: Namespace) -> bool:
+    """Returns whether gpuc's results were all right. The cases share a context, as a program's layers would."""
+    if options.pytorch_on == "cuda" and not torch.cuda.is_available():
+        raise OSError(f"PyTorch {torch.__version__} finds no CUDA device")
+    keep_full_precision()
+    torch.backends.cudnn.benchmark = True
+    torch.set_num_threads(options.threads)
+    rows, failures = [], []
+    library = load_library(options.library)
+    with tempfile.TemporaryDirectory() as cache, Context(library, options.device, Path(cache)) as context:
+        first_line = heading(context, options)
+        for model, case in ((model, case) for model, cases in MODELS.items() for case in cases):
+            title = f"{model} {case.function} {case.detail}"
+            if options.words and not any(word in title for word in options.words):
+                continue
+            try:
+                with torch.inference_mode():
+                    rows.append(race(context, model, case, options))
+                print(f"  {title}: {figure(rows[-1].speedup, '×')}", file=sys.stderr)
+            except GpucError as error:
+                failures.append(f"- **Failed:** {title}: {error}\n")
+    if not rows and not failures:
+        raise OSError(f"no case's title has any of {options.words}")
+    judged = targets(rows) if rows and options.device == "cpu" else []
+    parts = [first_line, table("Targets for the operators", judged, TARGETS), table("Operators", rows, COLUMNS)]
+    page = "\n".join(filter(None, [*parts, "".join(failures)]))
+    print("\n" + page)
+    (options.folder / "results.md").write_text(page, encoding="utf-8")
+    (options.folder / "results.json").write_text(json.dumps(list(map(asdict, rows)), indent=1) + "\n")
+    return not failures
