@@ -1,17 +1,19 @@
 # BENCH holds one benchmark's arguments, as in `make bench-cpu BENCH='matmul --peers c'`.
 # With DOCS=1 a benchmark runs whole, and its results replace those in docs/performance.md.
-.PHONY: bench bench-cpu bench-vulkan bench-peers gpu-report test-spills
+.PHONY: bench bench-cpu bench-vulkan bench-peers bench-operators gpu-report test-spills
 
 PYTHON ?= python3
 PEERS := $(BUILD)/bench-venv
+OPERATORS_VENV := $(BUILD)/bench-operators-venv
 QUIET_MAKE = $(MAKE) --no-print-directory -s -j$(JOBS)
 
 # One after the other, even under -j, so that each has the machine to itself.
 bench:
-	$(if $(BENCH),$(error BENCH is for bench-cpu, bench-vulkan or bench-peers, which take different arguments))
+	$(if $(BENCH),$(error BENCH is for one benchmark at a time, as they take different arguments))
 	@$(MAKE) --no-print-directory bench-cpu
 	@$(MAKE) --no-print-directory bench-vulkan
 	@$(MAKE) --no-print-directory bench-peers
+	@$(MAKE) --no-print-directory bench-operators
 
 bench-cpu:
 	@tools/packages.sh build bench
@@ -41,6 +43,16 @@ ifdef DOCS
 	@bench/update_docs.sh peers $(BUILD)/$@/results.md
 endif
 
+# TORCH_PYTHON names a Python that already has PyTorch and NumPy, which saves installing them.
+bench-operators:
+	@tools/packages.sh build bench
+	@$(QUIET_MAKE) $(BUILD)/libgpuc.so $(if $(TORCH_PYTHON),,$(OPERATORS_VENV)/installed)
+	@$(or $(TORCH_PYTHON),$(OPERATORS_VENV)/bin/python) -m bench.operators --library $(BUILD)/libgpuc.so \
+	    --folder $(BUILD)/$@ $(if $(DOCS),,$(BENCH))
+ifdef DOCS
+	@bench/update_docs.sh operators $(BUILD)/$@/results.md
+endif
+
 gpu-report:
 	@tools/packages.sh build report
 	@MAKE='$(QUIET_MAKE)' bench/gpu/pack.sh $(BUILD)
@@ -51,9 +63,11 @@ test-spills:
 	@bench/gpu/spills.sh $(BUILD)
 
 $(PEERS)/installed: bench/peers/requirements.txt
-	@echo "Installing the benchmark's peers in $(PEERS)"
-	@$(PYTHON) -m venv --clear $(PEERS)
-	@$(PEERS)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r $<
+$(OPERATORS_VENV)/installed: bench/operators/requirements.txt
+$(PEERS)/installed $(OPERATORS_VENV)/installed:
+	@echo "Installing the benchmark's peers in $(@D)"
+	@$(PYTHON) -m venv --clear $(@D)
+	@$(@D)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r $<
 	@touch $@
 
 # These link the library's objects, so that they can run hand-written shaders on the same back end.

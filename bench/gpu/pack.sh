@@ -65,7 +65,7 @@ $make BUILD="$built" VULKAN_SDK="$sdk" report-programs
 
 rm -rf "$folder"
 stage=$folder/stage
-mkdir -p "$stage/lib" "$stage/spare" "$stage/bench/gpu"
+mkdir -p "$stage/lib" "$stage/spare" "$stage/bench"
 for program in gpuc libgpuc.so tests bench-gpu; do
     add "$built/$program" build
 done
@@ -79,7 +79,7 @@ for name in "$stage"/lib/*; do
 done
 cp -r tests examples include "$stage"
 cp -r bench/kernels "$stage/bench"
-cp bench/gpu/pytorch_times.py "$stage/bench/gpu"
+cp --parents bench/gpu/pytorch_times.py bench/operators/*.py bench/peers/*.py "$stage"
 printf '{"commit": "%s", "shaderc": "%s"}\n' "$(git describe --always --dirty 2>/dev/null || echo unknown)" \
     "$([ "$built" = "$build" ] && echo "the build machine's" || echo "conda-forge's")" >"$stage/origin.json"
 
