@@ -290,3 +290,9 @@ gpuc_status gpuc_set_schedule(gpuc_kernel *kernel, const char *schedule) {
     kernel->is_tuned = is_tuned || (passes_off == 0 && kernel->context->tunes_by_default);
     return GPUC_OK;
 }
+
+gpuc_kernel *library_for_layer(gpuc_kernel *kernel, uint64_t key) {
+    if (kernel)
+        kernel->family_key = key;
+    return kernel;
+}

@@ -10,6 +10,7 @@ struct gpuc_kernel {
     const char *embedded;      // the static source of a library kernel
     shared_source *source;
     variant_family *families;
+    uint64_t family_key; // of the next call; see library_for_layer()
 
     uint16_t passes_off;
     bool checks, has_output, is_tuned;

@@ -10,12 +10,14 @@
 // What one kernel keeps. Beyond these the least recently used goes, and can come back from the disk cache.
 enum {
     MAX_FAMILIES = 64,
+    MAX_LIBRARY_FAMILIES = 512, // enough for the layers of a large model
     MAX_VARIANTS_IN_FAMILY = 32,
 };
 
 struct variant_family {
     variant_family *next;
     call_signature signature;
+    uint64_t key;
     variant *baked, *general; // the first variant, and the list of the others
     const variant *latest;
     bool *has_differed;   // for each slot, whether any variant was made for another value than the first was
@@ -42,7 +44,7 @@ void families_free(variant_family *families) {
     }
 }
 
-static void drop_the_least_used(variant_family *families) {
+static void drop_the_least_used(variant_family *families, int most_families) {
     variant **kept_variant = &families->general;
     for (int i = 0; i < MAX_VARIANTS_IN_FAMILY && *kept_variant; i++)
         kept_variant = &(*kept_variant)->next;
@@ -50,7 +52,7 @@ static void drop_the_least_used(variant_family *families) {
     *kept_variant = NULL;
 
     variant_family **kept_family = &families;
-    for (int i = 0; i < MAX_FAMILIES && *kept_family; i++)
+    for (int i = 0; i < most_families && *kept_family; i++)
         kept_family = &(*kept_family)->next;
     families_free(*kept_family);
     *kept_family = NULL;
@@ -58,11 +60,11 @@ static void drop_the_least_used(variant_family *families) {
 
 // ---- Finding. What is found moves to the front of its list.
 
-static variant_family *find_family(variant_family **families, const call_signature *signature) {
+static variant_family *find_family(variant_family **families, const call_signature *signature, uint64_t key) {
     size_t used = offsetof(call_signature, inputs) + signature->input_count * sizeof(input_type);
     for (variant_family **link = families; *link; link = &(*link)->next) {
         variant_family *found = *link;
-        if (memcmp(&found->signature, signature, used) != 0)
+        if (found->key != key || memcmp(&found->signature, signature, used) != 0)
             continue;
         *link = found->next;
         found->next = *families;
@@ -105,6 +107,7 @@ static variant *add_family(gpuc_kernel *kernel, const bound_call *bound) {
     }
     family->next = kernel->families;
     family->signature = call->signature;
+    family->key = kernel->family_key;
     family->baked = baked;
     family->has_differed = (bool *)(family->first_slots + count);
     if (call->is_changing)
@@ -132,13 +135,13 @@ static variant *add_general_variant(gpuc_kernel *kernel, variant_family *family,
 
 variant *specialise(gpuc_kernel *kernel, const bound_call *bound) {
     const kernel_call *call = &bound->call;
-    variant_family *family = find_family(&kernel->families, &call->signature);
+    variant_family *family = find_family(&kernel->families, &call->signature, kernel->family_key);
     variant *chosen = family ? find_variant(family, call) : NULL;
     if (!chosen) {
         chosen = family ? add_general_variant(kernel, family, bound) : add_family(kernel, bound);
         if (!chosen)
             return NULL;
-        drop_the_least_used(kernel->families);
+        drop_the_least_used(kernel->families, kernel->embedded ? MAX_LIBRARY_FAMILIES : MAX_FAMILIES);
     }
     kernel->families->latest = chosen;
     return chosen;

@@ -3,7 +3,8 @@
 // A kernel's variants are grouped into families by signature. A family's first variant has every size, stride and
 // whole number baked in, which is the fastest code for a program whose shapes never change. After that, any slot that
 // has been seen to differ between calls is left to run time, for good. The scheduler has up to seven ways to treat one
-// changing length, so a second baked variant would break the promise of at most eight in all.
+// changing length, so a second baked variant would break the promise of at most eight in all. A library
+// kernel serves every layer of a model, so its families are also told apart by a key that its operator gives.
 #ifndef RUNTIME_SPECIALISE_H
 #define RUNTIME_SPECIALISE_H
 

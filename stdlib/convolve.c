@@ -31,16 +31,24 @@ static gpuc_status check_filters(const gpuc_tensor *x, int64_t channels, const g
     return GPUC_OK;
 }
 
+static gpuc_tensor *as_rows(gpuc_tensor *w) {
+    const gpuc_shape shape = gpuc_tensor_shape(w);
+    return reshaped(
+        w, GPUC_SHAPE(shape.sizes[0], shape.sizes[1] * shape.sizes[2] * (shape.rank == 4 ? shape.sizes[3] : 1)));
+}
+
 // Calls either kernel for a result [N, O, OH, OW].
 static gpuc_tensor *convolve(kernel_name kernel, gpuc_tensor *images, gpuc_tensor *w, gpuc_tensor *bias, int64_t groups,
                              window moves, gpuc_shape shape) {
+    if (!w)
+        return NULL;
     gpuc_dtype dtype = promote_layer(images, w, bias);
     images = in_groups(computed_as(images, dtype), 1, groups);
     w = in_groups(computed_as(w, dtype), 0, groups);
     bias = in_groups(bias_computed_as(bias, w, dtype), 0, groups);
     gpuc_shape grouped = split_axis(shape, 1, groups);
-    return reshaped(CALL_KERNEL(kernel, dtype, &grouped, GPUC_VALUE(images), GPUC_VALUE(w), GPUC_VALUE(bias),
-                                WINDOW_ARGUMENTS(moves)),
+    return reshaped(CALL_LAYER(kernel, w, dtype, &grouped, GPUC_VALUE(images), GPUC_VALUE(w), GPUC_VALUE(bias),
+                               GPUC_VALUE(moves.down.taps), GPUC_VALUE(moves.across.taps), WINDOW_ARGUMENTS(moves)),
                     shape);
 }
 
@@ -61,7 +69,7 @@ static gpuc_tensor *conv2d(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias, co
         !slide_window(x, moves, false, &shape))
         return NULL;
     shape.sizes[1] = filters.sizes[0];
-    gpuc_tensor *result = convolve(KERNEL(convolve, conv2d), images, w, bias, options.groups, moves, shape);
+    gpuc_tensor *result = convolve(KERNEL(convolve, conv2d), images, as_rows(w), bias, options.groups, moves, shape);
     return from_channels_first(result, options.channels_last);
 }
 
@@ -83,16 +91,15 @@ static gpuc_tensor *conv1d(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias, co
     if (options.stride[1] || options.dilation[1] || options.pad[2] || options.pad[3])
         return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "a sequence has one stride, one dilation and two paddings");
     gpuc_tensor *images = with_new_axis(options.channels_last ? with_axes_swapped(x, 1, 2) : x, 2);
-    gpuc_tensor *filters = with_new_axis(w, 2);
     gpuc_shape shape = gpuc_tensor_shape(images);
     window moves = {.down = {"height", 1, 1, 1, 0, 0},
                     .across = {"length", gpuc_tensor_shape(w).sizes[2], or_default(options.stride[0], 1),
                                or_default(options.dilation[0], 1), options.pad[0], options.pad[1]}};
-    if (!images || !filters || check_filters(x, shape.sizes[1], w, options.groups) != GPUC_OK ||
-        check_bias(w, bias) != GPUC_OK || !slide_window(x, moves, false, &shape))
+    if (!images || check_filters(x, shape.sizes[1], w, options.groups) != GPUC_OK || check_bias(w, bias) != GPUC_OK ||
+        !slide_window(x, moves, false, &shape))
         return NULL;
     shape.sizes[1] = gpuc_tensor_shape(w).sizes[0];
-    gpuc_tensor *result = convolve(KERNEL(convolve, conv2d), images, filters, bias, options.groups, moves, shape);
+    gpuc_tensor *result = convolve(KERNEL(convolve, conv2d), images, as_rows(w), bias, options.groups, moves, shape);
     result = reshaped(result, GPUC_SHAPE(shape.sizes[0], shape.sizes[1], shape.sizes[3]));
     return options.channels_last ? with_axes_swapped(result, 1, 2) : result;
 }

@@ -80,10 +80,23 @@ gpuc_tensor *in_groups(gpuc_tensor *x, int axis, int64_t groups) {
 
 // ---- Calling
 
+static gpuc_kernel *kernel_for(kernel_name kernel, const gpuc_tensor *x) {
+    return x ? library_kernel(gpuc_tensor_context(x), kernel.source, kernel.file, kernel.function) : NULL;
+}
+
 gpuc_tensor *call_with(kernel_name kernel, const gpuc_call_options *options, const gpuc_value *arguments,
                        size_t count) {
-    if (!arguments->as.tensor)
-        return NULL;
-    gpuc_context *context = gpuc_tensor_context(arguments->as.tensor);
-    return gpuc_invoke(library_kernel(context, kernel.source, kernel.file, kernel.function), arguments, count, options);
+    return gpuc_invoke(kernel_for(kernel, arguments->as.tensor), arguments, count, options);
+}
+
+gpuc_tensor *call_layer(kernel_name kernel, const gpuc_tensor *weights, gpuc_dtype result_type, const gpuc_shape *shape,
+                        const gpuc_value *arguments, size_t count) {
+    const uint64_t mixer = 0x9e3779b97f4a7c15;
+    uint64_t key = 1;
+    for (int axis = 0; is_there(weights) && axis < gpuc_tensor_shape(weights).rank; axis++)
+        key = key * mixer + (uint64_t)gpuc_tensor_shape(weights).sizes[axis];
+    for (size_t i = 0; i < count; i++)
+        key = key * mixer + (arguments[i].kind == GPUC_VALUE_INT ? arguments[i].as.unsigned_integer : 0);
+    return gpuc_invoke(library_for_layer(kernel_for(kernel, arguments->as.tensor), key), arguments, count,
+                       CALL_OPTIONS(.shape = shape, .result_type = result_type));
 }

@@ -20,7 +20,7 @@ static gpuc_tensor *linear(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias) {
     x = computed_as(x, dtype);
     w = computed_as(w, dtype);
     bias = bias_computed_as(bias, w, dtype);
-    return CALL_KERNEL(KERNEL(linear, linear), dtype, NULL, GPUC_VALUE(x), GPUC_VALUE(w), GPUC_VALUE(bias));
+    return CALL_LAYER(KERNEL(linear, linear), w, dtype, NULL, GPUC_VALUE(x), GPUC_VALUE(w), GPUC_VALUE(bias));
 }
 
 gpuc_tensor *gpuc_linear(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias) {

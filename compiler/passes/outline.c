@@ -3,11 +3,6 @@
 #include "compiler/analysis/cost.h"
 #include "compiler/analysis/range.h"
 
-// Each new launch costs a copy of the old one, so this keeps compile time in proportion to the source.
-enum {
-    MOST_LAUNCHES = 48
-};
-
 // ---- Planning
 
 static ir_list with_item(ir_program *program, ir_list list, ir_node *item, bool goes_last) {

@@ -5,6 +5,11 @@
 #include "compiler/analysis/dependence.h"
 #include "compiler/ir/copy.h"
 
+// Each new launch costs a copy of the old one, so this keeps compile time in proportion to the source.
+enum {
+    MOST_LAUNCHES = 48
+};
+
 void store_results(ir_program *program);
 void count_loops(ir_program *program);
 void limit_loops(ir_program *program);
@@ -17,6 +22,7 @@ void split_reductions(ir_program *program);
 void share_reductions(ir_program *program);
 void sum_in_blocks(ir_program *program);
 void bake_slots(ir_program *program);
+void pad_operands(ir_program *program);
 void vectorise_outputs(ir_program *program);
 void stage_operands(ir_program *program);
 void prefetch_streams(ir_program *program);

@@ -54,6 +54,7 @@ static const pass passes[] = {
     {"share",     share_reductions,         PLAIN,    SPLIT},
     {"block",     sum_in_blocks,            ANY,      SPLIT},
     {"bake",      bake_slots,               ANY,      ALWAYS},
+    {"pad",       pad_operands,             PLAIN,    STAGE},
     {"unroll",    unroll_inner_loops,       ANY,      UNROLL},
     {"bounds",    drop_idle_guards,         ANY,      BOUNDS},
     {"lanes",     vectorise_outputs,        PLAIN,    LANES},

@@ -49,13 +49,31 @@ static bool is_around_product(const ir_program *program, const unroller *self, c
            !program->target->vector_width && find_product(&self->known, loop).loads_by_column;
 }
 
+// A processor's tile for a product is as large as its code may be, and each load that is written out takes a panel of
+// its own, so a nest of loops is left alone. A product is a loop with two operands that each ignore an axis of the
+// other's.
+static bool is_in_nested_product(ir_program *program, const unroller *self, const ir_node *loop) {
+    if (!program->target->vector_width || self->copies_loops || (!ir_holds_loop(loop) && !ir_innermost_loop(loop)))
+        return false;
+    const dependence *known = &self->known;
+    sources first = 0;
+    IR_WALK (node, loop) {
+        sources used = node->op == IR_LOAD ? sources_of(known, node) & known->axes : 0;
+        if ((used & ~first) && (first & ~used))
+            return true;
+        first = first ? first : used;
+    }
+    return false;
+}
+
 static bool rewrite(ir_copier *copier, ir_node *node) {
     unroller *self = copier->state;
     int64_t trips = node->op == IR_FOR ? constant_trips(ir_copies_of(copier, node->operands).items) : -1;
     outcome body = trips > 1 ? add_region((outcome){0}, ir_body(node)) : (outcome){0};
     int64_t size = trips * body.size;
     if (trips < 0 || size > LARGEST_UNROLLED || self->growth + size > MOST_GROWTH ||
-        (body.holds_loop && (!self->copies_loops || is_around_product(copier->program, self, node))))
+        (body.holds_loop && (!self->copies_loops || is_around_product(copier->program, self, node))) ||
+        (trips > 1 && is_in_nested_product(copier->program, self, node)))
         return false;
     self->growth += size;
     ir_list carried = ir_copies_of(copier, ir_initials(node));

@@ -7,7 +7,8 @@
 //
 // Axes that are only ever used together, on contiguous memory, count as one. The last block is moved back to end at the
 // edge, so every lane's indexes are in range. The outputs that it overlaps are stored twice with the same value, unless
-// that could show, and then their lanes are masked. A launch with no axis as long as a vector is left to the grid pass.
+// that could show, and then their lanes are masked. A launch with no axis as long as a vector is left to the grid pass,
+// unless it is a stencil, whose rows then each take one vector with the spare lanes masked.
 #include "compiler/analysis/axes.h"
 #include "compiler/analysis/cost.h"
 #include "compiler/passes/mask.h"
@@ -31,6 +32,16 @@ typedef struct usage {
     int most_parts;
 } usage;
 
+// Whether a loop moves the load along the lanes' own axis, so that nearly every vector straddles two cache lines.
+static bool slides(const dependence *known, merged_axes axis, const ir_node *load) {
+    const ir_node *loop = ir_innermost_loop(load);
+    ir_list indexes = ir_access_indexes(load);
+    for (int i = 0; loop->op == IR_FOR && i < indexes.count; i++)
+        if ((sources_of(known, indexes.items[i]) & axis.bits) && depends_on(known, indexes.items[i], ir_counter(loop)))
+            return true;
+    return false;
+}
+
 static void note_access(ir_program *program, const dependence *known, merged_axes axis, const ir_node *node,
                         double weight, usage *seen) {
     bool is_adjacent =
@@ -41,7 +52,9 @@ static void note_access(ir_program *program, const dependence *known, merged_axe
     seen->taps += node->op == IR_LOAD && weight == 1;
     seen->transposes |= !is_adjacent && !ignored && node->op == IR_LOAD && (weight > 1) == ir_holds_loop(known->launch);
     bool is_staged = ignored && !node->array->packing.format;
-    seen->cost += weight * (is_adjacent ? 1 : is_staged ? 2 : program->target->vector_width);
+    double staging = 2 + 0.25 * __builtin_popcountll(sources_of(known, node) & known->axes & ~axis.bits); // by its size
+    bool is_direct = is_adjacent && !(ignored && slides(known, axis, node));
+    seen->cost += weight * (is_direct ? 1 : is_staged ? staging : program->target->vector_width);
 }
 
 static void note_region(ir_program *program, const dependence *known, merged_axes axis, const ir_region *region,
@@ -110,6 +123,12 @@ static void copy_where(ir_copier *copier, const dependence *known, ir_node *is_w
         ir_close_if(program, branch, (ir_list){0}, (ir_list){0});
 }
 
+static bool rewrite_with_loads(ir_copier *copier, ir_node *node) {
+    if (node->op == IR_LOAD)
+        ir_copy_access_if(copier, node, copier->state);
+    return node->op == IR_LOAD || rewrite(copier, node);
+}
+
 // The axes that reuse a vector operand run fastest, so that it stays in the cache while they do.
 static ir_node *apply_lanes(ir_program *program, const dependence *known, merged_axes axis, int lanes, sources reused) {
     const ir_node *launch = known->launch;
@@ -129,7 +148,8 @@ static ir_node *apply_lanes(ir_program *program, const dependence *known, merged
     ir_node *blocks = ir_open_parallel(program, TAG_THREADS, extents);
     ir_map_list(&copier, indexes, ir_indexes(program, blocks));
     ir_node *block = ir_copy_of(&copier, axis_index(known, axis.last));
-    ir_node *first = block_start(program, block, size, axis.extent);
+    bool is_short = ir_is(ir_binary(program, IR_LT, axis.extent, size), true);
+    ir_node *first = is_short ? ir_int(program, 0) : block_start(program, block, size, axis.extent);
     ir_node *repeated = ir_binary(program, IR_SUB, ir_binary(program, IR_MUL, block, size), first);
     ir_node *workgroup = ir_open_parallel(program, TAG_WORKGROUP, ir_list_of(program, size));
     ir_list merged = {.items = launch->operands.items + axis.first, .count = axis.last - axis.first + 1};
@@ -137,10 +157,24 @@ static ir_node *apply_lanes(ir_program *program, const dependence *known, merged
     for (int i = 0; i < own.count; i++)
         ir_map(&copier, axis_index(known, axis.first + i), own.items[i]);
     bool is_masked = !ir_is(repeated, 0) && must_run_once(launch);
-    copy_where(&copier, known,
-               is_masked ? ir_binary(program, IR_LE, repeated, ir_counter(workgroup)) : ir_bool(program, true));
+    if (is_short) {
+        copier.rewrite = rewrite_with_loads;
+        copier.state = ir_binary(program, IR_LT, ir_counter(workgroup), axis.extent);
+        ir_copy_region(&copier, ir_body(launch));
+    } else {
+        copy_where(&copier, known,
+                   is_masked ? ir_binary(program, IR_LE, repeated, ir_counter(workgroup)) : ir_bool(program, true));
+    }
     ir_close_parallel(program, workgroup);
     return ir_close_parallel(program, blocks);
+}
+
+// Masked loads of a stencil's short rows beat the gathers that the grid would make of them.
+static bool fills_enough_lanes(ir_program *program, const ir_node *launch, merged_axes axis, usage seen) {
+    int64_t width = program->target->vector_width;
+    bool is_stencil = seen.taps >= FEWEST_TAPS && !seen.transposes && !ir_holds_loop(launch) &&
+                      !must_run_once(launch) && axis.first == axis.last && axis.extent->op == IR_CONSTANT;
+    return ir_exceeds(program, axis.extent, is_stencil ? width / 4 : width - 1);
 }
 
 static ir_node *vectorise_launch(ir_program *program, ir_node *launch) {
@@ -156,7 +190,7 @@ static ir_node *vectorise_launch(ir_program *program, ir_node *launch) {
         merged_axes axis = widest_ending_at(program, &known, last);
         usage seen = {.registers = 1, .most_parts = MOST_PARTS};
         note_region(program, &known, axis, ir_body(launch), 1, &seen);
-        if ((!best.extent || seen.cost < best_usage.cost) && ir_exceeds(program, axis.extent, width - 1)) {
+        if ((!best.extent || seen.cost < best_usage.cost) && fills_enough_lanes(program, launch, axis, seen)) {
             best = axis;
             best_usage = seen;
         }
