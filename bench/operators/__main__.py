@@ -11,7 +11,9 @@ from ..peers.__main__ import set_environment
 def main() -> int:
     cores = len(os.sched_getaffinity(0))
     parser = argparse.ArgumentParser(prog="python -m bench.operators", description=__doc__)
-    parser.add_argument("words", nargs="*", metavar="WORD", help="the cases whose title has one of these (default: all)")
+    parser.add_argument(
+        "words", nargs="*", metavar="WORD", help="the cases whose title has one of these (default: all)"
+    )
     parser.add_argument("--quick", action="store_true", help="fewer rounds")
     parser.add_argument("--threads", type=int, default=cores, help="for gpuc and PyTorch (default: %(default)s)")
     parser.add_argument("--device", default="cpu", help="gpuc's device (default: %(default)s)")
