@@ -163,7 +163,9 @@ static gpuc_status picked_shape(const gpuc_tensor *x, operand indices, int axis,
 
 // Nothing else calls these kernels, so they can keep their checks on.
 static gpuc_tensor *pick(kernel_name name, gpuc_tensor *from, gpuc_tensor *indices, gpuc_shape shape) {
-    gpuc_set_checks(library_kernel(gpuc_tensor_context(indices), name.source, name.file, name.function), true);
+    gpuc_kernel *kernel = library_kernel(gpuc_tensor_context(indices), name.source, name.file, name.function);
+    if (gpuc_set_checks(kernel, true) != GPUC_OK)
+        return NULL;
     gpuc_tensor *list = reshaped(indices, GPUC_SHAPE((int64_t)gpuc_tensor_count(indices)));
     return reshaped(CALL_KERNEL(name, gpuc_tensor_dtype(from), NULL, GPUC_VALUE(from), GPUC_VALUE(list)), shape);
 }

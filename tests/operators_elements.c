@@ -94,7 +94,7 @@ static void check_unary(const struct unary_row *row, gpuc_dtype dtype, gpuc_shap
     }
     double *expected = test_memory(x.count, sizeof(double));
     for (size_t i = 0; i < x.count; i++)
-        expected[i] = row->expect(x.at[i]);
+        expected[i] = row->expect(row->rule == FLOAT ? held_as(float_for(dtype), x.at[i]) : x.at[i]);
     gpuc_dtype result = type_given(row->rule, dtype);
     CHECK_RESULT(row->call(x.tensor), result, shape, expected, row->scale, what);
     if (row->number >= 0)
