@@ -65,7 +65,9 @@ def test_activations(gpu: Gpu) -> None:
             x = sample(dtype, 5, 13)
             agree(f"{name} of {dtype}", gpu.call(name, x, *parameters), function(x))
             if number is not None:
-                agree(f"activation {number}", gpu.call("activation", number, x, *[*parameters, 0.0, 0.0][:2]), function(x))
+                agree(
+                    f"activation {number}", gpu.call("activation", number, x, *[*parameters, 0.0, 0.0][:2]), function(x)
+                )
 
 
 # In the order of gpuc_elementwise_kind.
