@@ -174,6 +174,11 @@ static bool store_elements(survey *found, const json_t *node, int depth, gpuc_dt
     if (!store_element(dtype, number, *next))
         return report("%s: %s, %.15g, does not fit the type %s that it is read as", found->origin,
                       place_text(found->place, depth).chars, number.real, gpuc_dtype_name(dtype));
+    if (kind_of(node) == ELEMENT_REAL && (dtype == GPUC_I64 || dtype == GPUC_U64) && fabs(number.real) >= 0x1p53)
+        return report(
+            "%s: %s, %.15g, may have lost digits, as it or another number is not a plain signed 64-bit integer\n"
+            "    hint: a .npy or .csv file keeps every digit",
+            found->origin, place_text(found->place, depth).chars, number.real);
     *next += gpuc_dtype_size(dtype);
     return true;
 }

@@ -69,6 +69,13 @@ CPU_TEST(columns_are_found_by_loose_names_unless_two_match) {
         REFUSES("1,2,3\n", ":a", "no header; its columns go by number, from 1 to 3"));
 }
 
+CPU_TEST(no_row_or_digit_is_lost_in_silence) {
+    CHECK_CASES("a.csv", READS("NA\n2\n3\n", " --missing 1", "[1, 2, 3]"),
+                READS("NaN,NaN\n2,0\n3,0\n", ":1 --missing 1", "[1, 2, 3]"),
+                {"a,b\n1,0\n,\n2,0\n3,0\n", ":a --missing 0", "[1, 2, 3]", "follows a blank row"});
+    check_fails(1, (example){"run -e 'ulong f(ulong x) { return x; }' [9223372036854775809,1]", "lost digits"});
+}
+
 // ---- Text, dialects and layouts
 
 CPU_TEST(any_dialect_gives_the_same_column) {

@@ -19,16 +19,18 @@ static bool holds_text(const csv_row *row) {
     return false;
 }
 
+// A full row of missing values, such as NaN, is data too.
 static bool looks_like_data(const csv_sample *sample, size_t index, size_t width) {
     const csv_row *row = &sample->rows[index];
-    return sample->numbers[index] > 0 &&
-           (!holds_text(row) || (row->count == sample->usual_width && 2 * row->filled > width));
+    if (sample->numbers[index] == 0)
+        return row->filled >= width && !holds_text(row);
+    return !holds_text(row) || (row->count == sample->usual_width && 2 * row->filled > width);
 }
 
 // A row of words as wide as the table is a header, unless a blank row parts it from more words.
 static bool looks_like_header(const csv_sample *sample, size_t index, size_t width) {
     size_t next = index + 1;
-    if (sample->numbers[index] > 0)
+    if (sample->numbers[index] > 0 || !holds_text(&sample->rows[index]))
         return false;
     if (next < sample->count && sample->numbers[next] == 0 && sample->rows[next].follows_blank)
         return false;

@@ -86,7 +86,8 @@ static bool count_rows(csv_table *table) {
                           "    hint: choose the rows of data with --rows %zu-%zu, or take all with --rows %zu-",
                           place_in(table, &below.total, NO_COLUMN).chars, quoted(below.total.label).chars, first_row,
                           below.total.number - 1, first_row);
-        if (table->width == 1 && row.follows_blank && row.number > first_row && !has_warned) {
+        // A blank row may have been meant as missing values.
+        if ((table->width == 1 || options->has_missing) && row.follows_blank && row.number > first_row && !has_warned) {
             warn("%s follows a blank row, which is left out", place_in(table, &row, NO_COLUMN).chars);
             has_warned = true;
         }
