@@ -32,7 +32,8 @@ def agree(what: str, actual: Tensor, expected: torch.Tensor | np.ndarray) -> Non
 
 
 def test_unary(gpu: Gpu) -> None:
-    for name in "neg abs floor ceil round reciprocal sqrt exp log sin cos tanh erf logical_not relu sigmoid".split():
+    names = "neg abs floor ceil round reciprocal sqrt exp log sin cos tanh erf logical_not relu sigmoid"
+    for name in names.split():
         for dtype in (torch.float32, torch.float16, torch.int32):
             x = sample(dtype, 5, 13)
             agree(f"{name} of {dtype}", gpu.call(name, x), getattr(torch, name)(x))
