@@ -1,6 +1,6 @@
 """Each case is one layer of a model at batch 1, as a call of gpuc's and a call of PyTorch's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from ctypes import c_double, c_int64
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +19,7 @@ class Case:
     function: str  # gpuc's, which takes the operands and then the settings
     detail: str
     operands: list[Sizes]
-    settings: list[object]
+    settings: Sequence[object]
     pytorch: Callable[..., Any]
     positive: int | None = None  # an operand that must be
 

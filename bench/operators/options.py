@@ -6,14 +6,14 @@ from typing import Any
 
 
 class Options(ctypes.Structure):
-    _fields_ = [("size", c_size_t)]
+    _fields_: Any = [("size", c_size_t)]
 
     @classmethod
     def of(cls, **fields: Any) -> object:
         return ctypes.pointer(cls(size=ctypes.sizeof(cls), **fields))
 
 
-WINDOW = [("stride", c_int64 * 2), ("dilation", c_int64 * 2), ("pad", c_int64 * 4)]
+WINDOW: list[Any] = [("stride", c_int64 * 2), ("dilation", c_int64 * 2), ("pad", c_int64 * 4)]
 
 
 class Conv(Options):

@@ -6,9 +6,11 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Callable
-from ctypes import c_void_p
+from contextlib import ExitStack
+from ctypes import c_int64, c_void_p
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -16,13 +18,19 @@ import torch
 from ..gpu.pytorch_times import keep_full_precision
 from ..peers.arrays import Array, allocate, largest_error, uniform
 from ..peers.library import DTYPES, Context, GpucError, load_library
+from ..peers.limits import Machine
 from ..peers.report import Column, figure, table
 from ..peers.timing import Effort, Rounds, interleave, median_ratio
-from .cases import MODELS, NONE, Case
+from .cases import MODELS, NONE, Case, linear
 
 TOLERANCE = 1e-4
 CALLS_ON_A_GPU = 20  # between waits, so that the wait is not what is timed
 MEAN_TARGET, LEAST_TARGET = 1.0, 0.5
+
+WEIGHTS = 16384, 4096  # 256 MiB in float32, which is past the cache
+GROUP = 32
+PACKED = {"int8": 2.3, "int4": 3.0}  # how many times as fast as float32 each should be
+BANDWIDTH_TARGET = 0.8
 
 
 @dataclass
@@ -74,7 +82,7 @@ class Operator:
         self.tensors.append(c_void_p(self.context.value(np.asarray(given, np.float32)).bits))
         return self.tensors[-1]
 
-    def __enter__(self) -> "Operator":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -131,6 +139,37 @@ def race(context: Context, model: str, case: Case, options: Namespace) -> Row:
     return Row(model, case.function, case.detail, error, context.stats().compile_ms - compiled_before, rounds)
 
 
+def pack_weights(ours: Operator, name: str) -> Array:
+    """Replaces a linear layer's weights, and gives the numbers that they now stand for."""
+    library, quantize = ours.library, ours.library["gpuc_quantize"]
+    quantize.restype = c_void_p
+    packed = quantize(ours.arguments[1], library.gpuc_quant_format_from_name(name.encode()), c_int64(GROUP), -1)
+    ours.context.require(packed)
+    ours.tensors.append(c_void_p(packed))
+    ours.arguments[1] = ours.tensors[-1]
+    weights = allocate(*WEIGHTS)
+    ours.context.require(library.gpuc_read(packed, DTYPES["float32"], weights.ctypes.data, weights.size) == 0)
+    return weights
+
+
+def matrix_vector_targets(context: Context, options: Namespace) -> list[Target]:
+    case = linear(1, WEIGHTS[1], WEIGHTS[0])
+    x, weights, bias = operands = [uniform(*sizes, low=-1) for sizes in case.operands]
+    probe = Machine(options.threads, options.folder).stream(1, 0)
+    rivals: dict[str, Callable[[], object]] = {"memory": probe.run}
+    with ExitStack() as stack:
+        for name in ("float32", *PACKED):
+            ours = stack.enter_context(Operator(context, case, operands))
+            ours.error(x @ (pack_weights(ours, name) if name in PACKED else weights).T + bias)
+            rivals[name] = repeated(ours, ours.wait, 1)
+        rounds = interleave(rivals, Effort(3, 0) if options.quick else Effort(7, 3))
+    share = median_ratio(rounds["memory"], rounds["float32"]) * weights.nbytes / probe.amount
+    return [(f"`linear`, {case.detail}, against memory bandwidth", share, BANDWIDTH_TARGET)] + [
+        (f"The same in {name}, against float32", median_ratio(rounds["float32"], rounds[name]), least)
+        for name, least in PACKED.items()
+    ]
+
+
 def heading(context: Context, options: Namespace) -> str:
     where = torch.cuda.get_device_name() if options.pytorch_on == "cuda" else f"{options.threads} threads"
     notice = " This is a software driver, so these are not GPU times." if context.is_software() else ""
@@ -166,9 +205,11 @@ def run(options: Namespace) -> bool:
                 print(f"  {title}: {figure(rows[-1].speedup, '×')}", file=sys.stderr)
             except GpucError as error:
                 failures.append(f"- **Failed:** {title}: {error}\n")
-    if not rows and not failures:
+        wants_packed = options.device == "cpu" and (not options.words or "packed" in options.words)
+        packed = matrix_vector_targets(context, options) if wants_packed else []
+    if not rows and not failures and not packed:
         raise OSError(f"no case's title has any of {options.words}")
-    judged = targets(rows) if rows and options.device == "cpu" else []
+    judged = (targets(rows) if rows and options.device == "cpu" else []) + packed
     parts = [first_line, table("Targets for the operators", judged, TARGETS), table("Operators", rows, COLUMNS)]
     page = "\n".join(filter(None, [*parts, "".join(failures)]))
     print("\n" + page)
