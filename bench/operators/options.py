@@ -2,11 +2,11 @@
 
 import ctypes
 from ctypes import c_bool, c_double, c_int64, c_size_t
-from typing import Any
+from typing import Any, ClassVar
 
 
 class Options(ctypes.Structure):
-    _fields_: Any = [("size", c_size_t)]
+    _fields_: ClassVar[Any] = [("size", c_size_t)]
 
     @classmethod
     def of(cls, **fields: Any) -> object:
