@@ -154,7 +154,7 @@ static gpuc_status lay_over(const char *caller, const gpuc_tensor *source, gpuc_
 }
 
 gpuc_tensor *gpuc_view_as(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_shape shape) {
-    tensor_layout layout;
+    tensor_layout layout = {0};
     if (lay_over("gpuc_view_as", tensor, dtype, &shape, &layout) != GPUC_OK)
         return NULL;
     return tensor_adopt(tensor->context, tensor->storage, dtype, &layout);
@@ -164,7 +164,7 @@ gpuc_status gpuc_redescribe(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_shape sh
     if (tensor_is_present(tensor) && !tensor->storage->buffer)
         return description_check(tensor->context, dtype, &shape) == GPUC_OK ? make_placeholder(tensor, dtype, shape)
                                                                             : fail_propagated();
-    tensor_layout layout;
+    tensor_layout layout = {0};
     gpuc_status status = lay_over("gpuc_redescribe", tensor, dtype, &shape, &layout);
     if (status == GPUC_OK)
         rebuild(tensor, tensor->storage, dtype, &layout);
@@ -176,7 +176,7 @@ gpuc_status gpuc_share_storage(gpuc_tensor *tensor, gpuc_tensor *source) {
         return fail_propagated();
     if (tensor_is_present(source) && source->context != tensor->context)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_share_storage: the tensors belong to different contexts");
-    tensor_layout layout;
+    tensor_layout layout = {0};
     gpuc_status status = lay_over("gpuc_share_storage", source, tensor->dtype, &tensor->layout.shape, &layout);
     if (status == GPUC_OK)
         rebuild(tensor, source->storage, tensor->dtype, &layout);
