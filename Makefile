@@ -2,8 +2,9 @@
 # make demo         the examples, checked against plain C; installs missing Debian or Ubuntu packages first
 # make test         the test suite; installs the same packages first
 # make test-matrix  the Vulkan suites on other drivers, and with a discrete GPU's paths forced
+# make test-operators  every operator with every element type; test-peers compares them with PyTorch and NumPy
 # make test-spills  compiles the benchmark's kernels for an AMD GPU, and fails if one spills registers
-# make bench        the benchmarks behind docs/performance.md; bench-cpu, bench-vulkan and bench-peers run one each
+# make bench        the benchmarks behind docs/performance.md; bench-cpu, -vulkan, -peers and -operators run one each
 # make gpu-report   a folder that tests and times gpuc on another machine's GPU
 # make lint         clang-format, clang-tidy, ruff and mypy
 

@@ -41,13 +41,7 @@ static bool is_there(const gpuc_tensor *x) {
 }
 
 gpuc_tensor *with_axes_swapped(gpuc_tensor *x, int first, int second) {
-    if (!is_there(x))
-        return x;
-    gpuc_axes order = GPUC_ALL_AXES;
-    resolve_axes(gpuc_tensor_shape(x), &order);
-    order.list[first] = second;
-    order.list[second] = first;
-    return permuted(x, order);
+    return is_there(x) ? permuted(x, swapping(gpuc_tensor_shape(x), first, second)) : x;
 }
 
 static gpuc_shape insert_axis(gpuc_shape shape, int axis, int64_t size) {
@@ -62,11 +56,7 @@ gpuc_tensor *with_new_axis(gpuc_tensor *x, int axis) {
 }
 
 gpuc_tensor *part_along(gpuc_tensor *x, int axis, int64_t first, int64_t count) {
-    if (!is_there(x))
-        return x;
-    gpuc_shape shape = gpuc_tensor_shape(x);
-    shape.sizes[axis] = count;
-    return gpuc_view(x, shape, gpuc_tensor_strides(x), first * gpuc_tensor_strides(x)[axis]);
+    return is_there(x) ? narrowed(x, axis, first, count) : x;
 }
 
 gpuc_shape split_axis(gpuc_shape shape, int axis, int64_t groups) {
