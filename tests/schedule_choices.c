@@ -60,6 +60,14 @@ TEST(bounds_drops_the_guards_that_are_idle_and_no_others) {
     CHECK(count_of(plan_for(shifted, "no-bounds", 512, 1024), "inside") == 4);
 }
 
+TEST(a_processor_pads_a_window_that_many_outputs_read) {
+    static const char window[] =
+        "float window(float a[m][n], float b[][]) shape(m, n) { float sum = 0;"
+        "for (int i = 0; i < 19; i++) sum += a[this.thread.y][i] * b[0][this.thread.x + i - 3]; return sum; }";
+    CHECK(strstr(processor_plan_for(window, "auto", 33, 70), "temporary padded") != NULL);
+    CHECK(strstr(processor_plan_for(window, "auto", 2, 70), "temporary padded") == NULL);
+}
+
 TEST(an_elementwise_kernel_divides_nothing) {
     const char *plan = plan_for("a * b", "auto", 777, 999);
     CHECK(count_of(plan, "load") > 0 && count_of(plan, "div") == 0 && count_of(plan, "rem") == 0);

@@ -59,6 +59,19 @@ static void compare_at(const char *body, reference *expected_at, const int (*siz
 
 // ---- Tiles
 
+static double overhanging_product(const problem *of, int y, int x) {
+    double sum = 0;
+    for (int i = 0; i < of->n; i++)
+        if (x + i >= 3 && x + i - 3 < of->columns)
+            sum += A(y, i) * B(0, x + i - 3);
+    return sum;
+}
+
+TEST(a_window_that_many_rows_share_reads_zeros_past_both_edges) {
+    COMPARE("float sum = 0; for (int i = 0; i < n; i++) sum += a[y][i] * b[0][x + i - 3]; return sum;",
+            overhanging_product, {33, 70, 19}, {40, 9, 21});
+}
+
 static const char product_source[] = "float sum = 0; for (int i = 0; i < n; i++) sum += a[y][i] * b[i][x]; return sum;";
 
 static double product(const problem *of, int y, int x) {
