@@ -36,7 +36,7 @@ SIMD := $(wildcard $(patsubst %,compiler/simd/%.h,types x86 avx2 avx512 neon por
 COMPILER_FILES := $(sort $(wildcard include/gpuc.h support/* compiler/*.* compiler/*/*))
 GENERATED := lexer prelude simd build_id $(patsubst stdlib/kernels/%.gpuc,kernel_%,$(KERNELS)) \
     $(patsubst compiler/standalone/%.h,standalone_%,$(wildcard compiler/standalone/*.h))
-LIBRARY_OBJECTS := $(call objects,support/*.c compiler/*.c compiler/*/*.c runtime/*.c runtime/*/*.c stdlib/*.c) \
+LIBRARY_OBJECTS := $(call objects,support/*.c compiler/*.c compiler/*/*.c runtime/*.c runtime/*/*.c stdlib/*.c stdlib/*/*.c) \
     $(GENERATED:%=$(BUILD)/generated/%.o)
 
 .PHONY: all demo test lint clean run-demo run-tests

@@ -372,6 +372,7 @@ GPUC_API gpuc_status gpuc_save_trace(gpuc_context *context, const char *path);
 }
 #endif
 
+#include "gpuc/graphs.h"
 #include "gpuc/layers.h"
 #include "gpuc/macros.h"
 #include "gpuc/operators.h"
