@@ -2,6 +2,7 @@
 // call.
 #include "compiler/compiler.h"
 
+#include "compiler/analysis/describe.h"
 #include "compiler/emit/c.h"
 #include "compiler/emit/c_export.h"
 #include "compiler/emit/glsl.h"
@@ -120,9 +121,10 @@ typedef struct call_request {
     const parsed_source *source;
     const kernel_call *call;
     const target *limits;
-    text *plan_bytes;           // for compiler_compile()
-    gpuc_code_format format;    // for compiler_emit()
-    const void *const *samples; // for compiler_export()
+    text *plan_bytes;              // for compiler_compile()
+    gpuc_code_format format;       // for compiler_emit()
+    const void *const *samples;    // for compiler_export()
+    call_description *description; // for compiler_describe()
     gpuc_code **listing;
 } call_request;
 
@@ -140,12 +142,17 @@ static const checked_kernel *check_for_call(compile_job *job, const call_request
 }
 
 // A call's warnings include those of its source.
-static ir_program *scheduled_program(compile_job *job, const call_request *request) {
+static ir_program *lowered_program(compile_job *job, const call_request *request) {
     for (int i = 0; i < request->source->warning_count; i++)
         PUSH(job, job->diagnostics, request->source->warnings[i]);
     ir_program *program = lower(job, request->limits, check_for_call(job, request), request->call);
     job_stop_on_errors(job);
     REQUIRE(job, program->results.count == request->source->facts.result_count);
+    return program;
+}
+
+static ir_program *scheduled_program(compile_job *job, const call_request *request) {
+    ir_program *program = lowered_program(job, request);
     schedule(program, request->call);
     return program;
 }
@@ -157,6 +164,19 @@ static gpuc_status run_for_call(call_request *request, void (*work)(compile_job 
         status = job_run(&job, work, request);
     arena_free(&job.memory);
     return status;
+}
+
+// ---- Descriptions
+
+static void describe_call(compile_job *job, void *state) {
+    const call_request *request = state;
+    describe_program(lowered_program(job, request), request->description);
+}
+
+gpuc_status compiler_describe(compiler *self, const kernel_source *source, const kernel_call *call,
+                              const target *limits, call_description *description) {
+    call_request request = {self, (const parsed_source *)source, call, limits, .description = description};
+    return run_for_call(&request, describe_call);
 }
 
 // ---- Plans

@@ -2,12 +2,14 @@
 #ifndef COMPILER_COMPILER_H
 #define COMPILER_COMPILER_H
 
+#include "compiler/description.h"
 #include "compiler/plan.h"
 #include "compiler/source_text.h"
 #include "compiler/target.h"
 #include "support/text.h"
 
 // What is kept between compilations, each part made on first use. It is used by one thread at a time.
+// Threads that each have their own may compile at once, and may share a kernel_source, which nothing changes.
 typedef struct compiler compiler;
 
 compiler *compiler_create(void);
@@ -54,6 +56,10 @@ void kernel_source_free(kernel_source *source);
 
 // Reads "auto", "none" or "no-tile,no-split".
 gpuc_status schedule_parse(const char *schedule, uint16_t *passes_off);
+
+// Tells what a call gives, at a small part of the cost of compiling it. A call that the kernel cannot take fails here.
+gpuc_status compiler_describe(compiler *self, const kernel_source *source, const kernel_call *call,
+                              const target *limits, call_description *description);
 
 // Appends a plan that serves this call, and whatever others it can. A call that the kernel cannot take fails here.
 gpuc_status compiler_compile(compiler *self, const kernel_source *source, const kernel_call *call, const target *limits,

@@ -1,0 +1,10 @@
+#ifndef COMPILER_ANALYSIS_DESCRIBE_H
+#define COMPILER_ANALYSIS_DESCRIBE_H
+
+#include "compiler/description.h"
+#include "compiler/ir/ir.h"
+
+// Describes an unscheduled program, for the very call that it was lowered for.
+void describe_program(ir_program *program, call_description *description);
+
+#endif
