@@ -1,0 +1,1 @@
+// The files of mappings, in alphabetical order: TABLE(name) for map_name.c. See node.h.
