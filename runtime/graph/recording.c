@@ -1,0 +1,90 @@
+#include "runtime/graph/recording.h"
+
+#include "support/memory.h"
+
+#include <string.h>
+
+// Gives a list that has room for one more, or NULL.
+static void *with_room(void *items, int count, int *capacity, size_t size) {
+    if (count < *capacity)
+        return items;
+    int larger = *capacity > 0 ? 2 * *capacity : 16;
+    void *resized = memory_resize(items, (size_t)larger, size);
+    if (resized)
+        *capacity = larger;
+    return resized;
+}
+
+static void *copy_array(recording *self, const void *items, int count, size_t size) {
+    void *copy = arena_allocate(&self->memory, count > 0 ? (size_t)count : 1, size);
+    return copy && count > 0 ? memcpy(copy, items, (size_t)count * size) : copy;
+}
+
+const char *recording_copy_string(recording *self, const char *string) {
+    return string ? copy_array(self, string, (int)strlen(string) + 1, 1) : NULL;
+}
+
+int recording_add_buffer(recording *self, graph_buffer buffer) {
+    graph_buffer *buffers = with_room(self->buffers, self->buffer_count, &self->buffer_capacity, sizeof *buffers);
+    if (!buffers) {
+        if (buffer.storage)
+            storage_release(self->context, buffer.storage);
+        return NO_BUFFER;
+    }
+    self->buffers = buffers;
+    buffers[self->buffer_count] = buffer;
+    return self->buffer_count++;
+}
+
+gpuc_status recording_copy_call(recording *self, const graph_call *model, graph_call *copy) {
+    const kernel_call *call = &model->call;
+    graph_call made = *model;
+    made.call.slots = copy_array(self, call->slots, call->slot_count, sizeof(scalar));
+    if (call->is_changing)
+        made.call.is_changing = copy_array(self, call->is_changing, call->slot_count, sizeof(bool));
+    made.inputs = copy_array(self, model->inputs, call->signature.input_count, sizeof(graph_view));
+    made.results = copy_array(self, model->results, model->source->parsed->result_count, sizeof(graph_view));
+    made.label = recording_copy_string(self, model->label ? model->label : model->source->parsed->name);
+    made.compiled = NULL;
+    if (!made.call.slots || (call->is_changing && !made.call.is_changing) || !made.inputs || !made.results ||
+        !made.label)
+        return GPUC_ERROR_OUT_OF_MEMORY;
+    made.source->references++;
+    *copy = made;
+    return GPUC_OK;
+}
+
+gpuc_status recording_add_call(recording *self, const graph_call *model) {
+    graph_call *calls = with_room(self->calls, self->call_count, &self->call_capacity, sizeof *calls);
+    if (!calls)
+        return GPUC_ERROR_OUT_OF_MEMORY;
+    self->calls = calls;
+    gpuc_status status = recording_copy_call(self, model, &calls[self->call_count]);
+    self->call_count += status == GPUC_OK;
+    return status;
+}
+
+void recording_drop_call(graph_call *call) {
+    source_release(call->source);
+    call->source = NULL;
+}
+
+void recording_close_gaps(recording *self) {
+    int kept = 0;
+    for (int i = 0; i < self->call_count; i++)
+        if (self->calls[i].source)
+            self->calls[kept++] = self->calls[i];
+    self->call_count = kept;
+}
+
+void recording_free(recording *self) {
+    for (int i = 0; i < self->call_count; i++)
+        recording_drop_call(&self->calls[i]);
+    for (int i = 0; i < self->buffer_count; i++)
+        if (self->buffers[i].storage)
+            storage_release(self->context, self->buffers[i].storage);
+    memory_free(self->calls);
+    memory_free(self->buffers);
+    arena_free(&self->memory);
+    *self = (recording){.context = self->context};
+}
