@@ -379,6 +379,7 @@ GPUC_API gpuc_status gpuc_save_trace(gpuc_context *context, const char *path);
 #include "gpuc/operators.h"
 #include "gpuc/quantize.h"
 #include "gpuc/tensors.h"
+#include "gpuc/tokenizer.h"
 #include "gpuc/utilities.h"
 
 #endif

@@ -23,6 +23,7 @@ build  libxxhash-dev            header   xxhash.h
 build  libjansson-dev           header   jansson.h
 build  libpng-dev               header   png.h
 build  libjpeg-dev              header   jerror.h
+build  libpcre2-dev             header   pcre2posix.h
 lint   clang-format             program  clang-format
 lint   clang-tidy               program  clang-tidy
 lint   python3-venv             program  python3
