@@ -1,4 +1,5 @@
 # make              the library and the command, in build/
+# make install      puts them under PREFIX, with the headers and the manual; see also uninstall and dist
 # make demo         the examples, checked against plain C; installs missing Debian or Ubuntu packages first
 # make test         the test suite; installs the same packages first
 # make test-matrix  the Vulkan suites on other drivers, and with a discrete GPU's paths forced
@@ -11,6 +12,10 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc 2>/dev/null || echo 2)
+
+VERSION := $(shell sed -n 's/.*define GPUC_VERSION "\(.*\)"/\1/p' include/gpuc.h)
+# No release breaks a program that was built against an earlier one, so this name does not follow the version.
+SONAME := libgpuc.so.0
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wswitch-enum -Wvla -Wformat=2 $(if $(WERROR),-Werror)
 LANGUAGE := -std=c11 -D_XOPEN_SOURCE=700 -Iinclude -I. $(if $(VULKAN_SDK),-isystem $(VULKAN_SDK)/include)
@@ -92,9 +97,10 @@ $(BUILD)/generated/build_id.c: $(COMPILER_FILES)
 	@mkdir -p $(@D)
 	@cat $^ | sha256sum | tools/embed.sh build_id - > $@
 
-$(BUILD)/libgpuc.so: $(LIBRARY_OBJECTS)
+$(BUILD)/libgpuc.so: $(LIBRARY_OBJECTS) packaging/exports.map
 	@echo "  link  $@"
-	@$(LINK) -shared -Wl,--exclude-libs,ALL -Wl,-soname,libgpuc.so $^ $(LIBS) -o $@
+	@$(LINK) -shared -Wl,--version-script=packaging/exports.map -Wl,-soname,$(SONAME) $(LIBRARY_OBJECTS) $(LIBS) -o $@
+	@ln -sf libgpuc.so $(@D)/$(SONAME)
 
 # The archive holds one object whose internal names are local, so that they cannot clash with a program's own.
 $(BUILD)/libgpuc.a: $(LIBRARY_OBJECTS)
@@ -108,6 +114,6 @@ $(BUILD)/gpuc: $(call objects,cli/*.c cli/*/*.c support/reader.c) $(BUILD)/libgp
 	@echo "  link  $@"
 	@$(LINK) $^ $(LIBS) -o $@
 
-include examples/examples.mk bench/bench.mk tests/tests.mk
+include examples/examples.mk bench/bench.mk tests/tests.mk packaging/packaging.mk
 
 -include $(shell find $(BUILD)/objects $(BUILD)/generated -name '*.d' 2>/dev/null)

@@ -52,8 +52,9 @@ void cache_close(disk_cache *cache) {
     memory_free(cache->folder);
 }
 
+// Root may have installed a warmed cache for every user.
 static bool is_private(const struct stat *status) {
-    return status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
+    return (status->st_uid == geteuid() || status->st_uid == 0) && !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
 bool cache_is_refused(const disk_cache *cache) {

@@ -1,8 +1,8 @@
 // The disk cache of plans. It is only ever a short cut: a folder that is missing, damaged, full or read-only is no
 // error, and leaves the last error alone. Any number of processes may share one.
 //
-// A plan may hold native code. So a folder or an entry that belongs to another user, or that others can write to, is
-// treated as if it were missing.
+// A plan may hold native code. So a folder or an entry that belongs to another user than root, or that others can write
+// to, is treated as if it were missing.
 //
 // Plans that differ only in their guards share a key, so a key's entries are numbered from 0, as "KEY-N.plan". An entry
 // is a digest of its key and its plan, and then the plan.

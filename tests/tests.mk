@@ -31,3 +31,14 @@ $(TEST_PEERS)/installed: tests/peers/requirements.txt
 	@$(PYTHON) -m venv --clear $(TEST_PEERS)
 	@$(TEST_PEERS)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r $<
 	@touch $@
+
+.PHONY: test-install test-docs
+test-install:
+	@tools/packages.sh build install
+	@MAKE='$(QUIET_MAKE)' tests/install/run.sh
+
+# PAGES names some of the pages, as in `make test-docs PAGES=docs/tutorial.md`.
+test-docs:
+	@tools/packages.sh build bench
+	@$(QUIET_MAKE) examples install PREFIX=$(abspath $(BUILD))/installed > /dev/null
+	@$(PYTHON) -B -m tests.docs $(BUILD) $(or $(PAGES),README.md $(wildcard docs/*.md examples/README.md))

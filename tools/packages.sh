@@ -2,7 +2,7 @@
 # Usage: packages.sh GROUP...
 # Makes sure that what the groups need is there. On Debian and Ubuntu it installs the missing packages, saying so.
 # Elsewhere it names what is missing. The groups are `build`, for the library, the demo and the tests; `lint`;
-# `bench`; and `report`, for `make gpu-report`.
+# `install`, for `make test-install`; `bench`; and `report`, for `make gpu-report`.
 set -eu
 
 # Each row: group, Debian's package, how to find its contents on another system, and what to look for.
@@ -27,6 +27,8 @@ build  libpcre2-dev             header   pcre2posix.h
 lint   clang-format             program  clang-format
 lint   clang-tidy               program  clang-tidy
 lint   python3-venv             program  python3
+install cmake                   program  cmake
+install clang                   program  clang
 bench  python3-venv             program  python3
 report libegl1                  library  libEGL.so.1
 report libxext6                 library  libXext.so.6
@@ -92,11 +94,11 @@ install_missing_packages() {
 }
 
 if [ $# -eq 0 ]; then
-    echo "Usage: $0 GROUP..., where a group is build, lint, bench or report" >&2
+    echo "Usage: $0 GROUP..., where a group is build, lint, install, bench or report" >&2
     exit 2
 fi
 for group in "$@"; do
-    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint, bench and report" >&2 && exit 2; }
+    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint, install, bench and report" >&2 && exit 2; }
 done
 rows=$(for group in "$@"; do needs | grep "^$group "; done)
 

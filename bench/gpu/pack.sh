@@ -69,6 +69,7 @@ mkdir -p "$stage/lib" "$stage/spare" "$stage/bench"
 for program in gpuc libgpuc.so tests bench-gpu; do
     add "$built/$program" build
 done
+ln -s libgpuc.so "$stage/build/libgpuc.so.0"
 for example in examples/*.c; do
     add "$built/shared/${example%.c}" build/examples
 done
