@@ -63,38 +63,54 @@ static gpuc_value compared_as(const operation *call, gpuc_value value, gpuc_dtyp
 
 typedef enum binary_typing {
     PROMOTES,
-    PROMOTES_NUMBERS, // the same, and it refuses two bools
+    PROMOTES_NUMBERS,  // the same, and it refuses two bools
+    PROMOTES_BITS,     // the same, and it refuses floats
+    PROMOTES_INTEGERS, // the same, and it refuses both
     GIVES_FLOAT,
     COMPARES,
     TAKES_TRUTHS,
 } binary_typing;
 
 typedef struct binary_function {
-    const char *name, *kernel;
+    gpuc_elementwise_kind kind;
     binary_typing typing;
+    const char *name, *kernel;
     const char *integer_kernel; // if integers need one of their own
 } binary_function;
 
 // clang-format off
-#define BINARY_FUNCTIONS(ROW)                                          \
-    ROW(SUM,       add,         PROMOTES,         NULL)                \
-    ROW(PROD,      mul,         PROMOTES,         NULL)                \
-    ROW(MAX,       maximum,     PROMOTES,         NULL)                \
-    ROW(MIN,       minimum,     PROMOTES,         NULL)                \
-    ROW(SUB,       sub,         PROMOTES_NUMBERS, NULL)                \
-    ROW(DIV,       div,         GIVES_FLOAT,      NULL)                \
-    ROW(POW,       pow,         PROMOTES_NUMBERS, "integer_pow")       \
-    ROW(FLOOR_DIV, floor_div,   PROMOTES_NUMBERS, "integer_floor_div") \
-    ROW(AND,       logical_and, TAKES_TRUTHS,     NULL)                \
-    ROW(OR,        logical_or,  TAKES_TRUTHS,     NULL)                \
-    ROW(XOR,       logical_xor, TAKES_TRUTHS,     NULL)                \
-    ROW(EQUAL,     equal,       COMPARES,         NULL)                \
-    ROW(GREATER,   greater,     COMPARES,         NULL)                \
-    ROW(LESS,      less,        COMPARES,         NULL)
+#define BINARY_FUNCTIONS(ROW)                                                 \
+    ROW(SUM,           add,           PROMOTES,          NULL)                \
+    ROW(PROD,          mul,           PROMOTES,          NULL)                \
+    ROW(MAX,           maximum,       PROMOTES,          NULL)                \
+    ROW(MIN,           minimum,       PROMOTES,          NULL)                \
+    ROW(SUB,           sub,           PROMOTES_NUMBERS,  NULL)                \
+    ROW(DIV,           div,           GIVES_FLOAT,       NULL)                \
+    ROW(POW,           pow,           PROMOTES_NUMBERS,  "integer_pow")       \
+    ROW(FLOOR_DIV,     floor_div,     PROMOTES_NUMBERS,  "integer_floor_div") \
+    ROW(AND,           logical_and,   TAKES_TRUTHS,      NULL)                \
+    ROW(OR,            logical_or,    TAKES_TRUTHS,      NULL)                \
+    ROW(XOR,           logical_xor,   TAKES_TRUTHS,      NULL)                \
+    ROW(EQUAL,         equal,         COMPARES,          NULL)                \
+    ROW(GREATER,       greater,       COMPARES,          NULL)                \
+    ROW(LESS,          less,          COMPARES,          NULL)                \
+    ROW(NOT_EQUAL,     not_equal,     COMPARES,          NULL)                \
+    ROW(GREATER_EQUAL, greater_equal, COMPARES,          NULL)                \
+    ROW(LESS_EQUAL,    less_equal,    COMPARES,          NULL)                \
+    ROW(TRUNC_DIV,     trunc_div,     PROMOTES_NUMBERS,  "each_div")          \
+    ROW(REMAINDER,     remainder,     PROMOTES_NUMBERS,  "integer_remainder") \
+    ROW(FMOD,          fmod,          PROMOTES_NUMBERS,  "integer_fmod")      \
+    ROW(ATAN2,         atan2,         GIVES_FLOAT,       NULL)                \
+    ROW(PRELU,         prelu,         PROMOTES_NUMBERS,  NULL)                \
+    ROW(BITWISE_AND,   bitwise_and,   PROMOTES_BITS,     NULL)                \
+    ROW(BITWISE_OR,    bitwise_or,    PROMOTES_BITS,     NULL)                \
+    ROW(BITWISE_XOR,   bitwise_xor,   PROMOTES_BITS,     NULL)                \
+    ROW(LEFT_SHIFT,    left_shift,    PROMOTES_INTEGERS, NULL)                \
+    ROW(RIGHT_SHIFT,   right_shift,   PROMOTES_INTEGERS, NULL)
 // clang-format on
 
 #define TABLE_ROW(kind, name, typing, integer_kernel) \
-    [GPUC_ELEMENTWISE_##kind] = {#name, "each_" #name, (typing), (integer_kernel)},
+    {GPUC_ELEMENTWISE_##kind, (typing), #name, "each_" #name, (integer_kernel)},
 static const binary_function functions[] = {BINARY_FUNCTIONS(TABLE_ROW)};
 
 // The brackets keep the macro of the same name away.
@@ -110,8 +126,7 @@ static gpuc_value as_exponent(gpuc_value value) {
     return is_small ? GPUC_VALUE((int)value.as.real) : value;
 }
 
-static gpuc_tensor *combine(const operation *call, gpuc_elementwise_kind kind, gpuc_value a, gpuc_value b) {
-    binary_function function = functions[kind];
+static gpuc_tensor *combine(const operation *call, binary_function function, gpuc_value a, gpuc_value b) {
     kernel_name kernel = {embedded_binary, "binary.gpuc", function.kernel};
     if (function.typing == TAKES_TRUTHS)
         return CALL_FOR_EACH(kernel, GPUC_BOOL, a, b);
@@ -120,12 +135,15 @@ static gpuc_tensor *combine(const operation *call, gpuc_elementwise_kind kind, g
         return NULL;
     if (function.typing == COMPARES)
         return CALL_FOR_EACH(kernel, GPUC_BOOL, compared_as(call, a, dtype), compared_as(call, b, dtype));
-    if (function.typing == PROMOTES_NUMBERS && dtype == GPUC_BOOL)
+    if ((function.typing == PROMOTES_NUMBERS || function.typing == PROMOTES_INTEGERS) && dtype == GPUC_BOOL)
         return REFUSE(GPUC_ERROR_UNSUPPORTED, "a and b are both bool; one of them must hold numbers");
+    if ((function.typing == PROMOTES_BITS || function.typing == PROMOTES_INTEGERS) && dtype_is_float(dtype))
+        return REFUSE(GPUC_ERROR_UNSUPPORTED, "an operand is %s; both must hold integers", gpuc_dtype_name(dtype));
     if (function.integer_kernel && !dtype_is_float(dtype))
         kernel.function = function.integer_kernel;
     b = brought_to(call, b, dtype);
-    return CALL_FOR_EACH(kernel, dtype, brought_to(call, a, dtype), kind == GPUC_ELEMENTWISE_POW ? as_exponent(b) : b);
+    b = function.kind == GPUC_ELEMENTWISE_POW ? as_exponent(b) : b;
+    return CALL_FOR_EACH(kernel, dtype, brought_to(call, a, dtype), b);
 }
 
 // A kernel would take a value's name for that of a parameter.
@@ -134,14 +152,16 @@ static gpuc_value unnamed(gpuc_value value) {
 }
 
 gpuc_tensor *gpuc_elementwise(gpuc_elementwise_kind kind, gpuc_value a, gpuc_value b) {
-    bool is_known = (unsigned)kind < COUNT_OF(functions);
+    const binary_function *function = NULL;
+    for (size_t i = 0; !function && i < COUNT_OF(functions); i++)
+        function = functions[i].kind == kind ? &functions[i] : NULL;
     operation call;
-    if (!BEGIN_WITH_TERMS(&call, is_known ? functions[kind].name : "elementwise", TERM(a), TERM(b)))
+    if (!BEGIN_WITH_TERMS(&call, function ? function->name : "elementwise", TERM(a), TERM(b)))
         return NULL;
-    if (!is_known)
-        fail(GPUC_ERROR_INVALID_ARGUMENT, "the kind is %d; it must be from 0 to %zu", (int)kind,
-             COUNT_OF(functions) - 1);
-    return operation_end(&call, is_known ? combine(&call, kind, unnamed(a), unnamed(b)) : NULL);
+    if (!function)
+        fail(GPUC_ERROR_INVALID_ARGUMENT, "the kind is %d; it must be from 0 to %d, or from %d to %d", (int)kind,
+             GPUC_ELEMENTWISE_LESS, GPUC_ELEMENTWISE_NOT_EQUAL, (int)functions[COUNT_OF(functions) - 1].kind);
+    return operation_end(&call, function ? combine(&call, *function, unnamed(a), unnamed(b)) : NULL);
 }
 
 // ---- Three operands

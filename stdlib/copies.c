@@ -1,5 +1,4 @@
-// Operators that copy elements to new places: concat, pad, gather and embedding.
-#include "runtime/library.h"
+// Operators that copy elements to new places: concat and pad.
 #include "runtime/shape.h"
 #include "stdlib/each.h"
 #include "stdlib/shapes.h"
@@ -7,7 +6,7 @@
 
 #include <inttypes.h>
 
-extern const char embedded_copy[], embedded_pad[];
+extern const char embedded_pad[];
 
 // ---- Joining
 
@@ -139,63 +138,4 @@ static gpuc_tensor *pad(gpuc_tensor *x, gpuc_shape before, gpuc_shape after, con
 gpuc_tensor *gpuc_pad(gpuc_tensor *x, gpuc_shape before, gpuc_shape after, const gpuc_pad_options *options) {
     operation call;
     return OPERATION_BEGIN(&call, "pad", OPERAND(x)) ? operation_end(&call, pad(x, before, after, options)) : NULL;
-}
-
-// ---- Picking
-
-// The shape of x, with that of the indices in the place of one axis.
-static gpuc_status picked_shape(const gpuc_tensor *x, operand indices, int axis, gpuc_shape *shape) {
-    gpuc_shape from = gpuc_tensor_shape(x);
-    gpuc_shape picks = gpuc_tensor_shape(indices.tensor);
-    *shape = (gpuc_shape){.rank = from.rank - 1 + picks.rank};
-    if (!dtype_is_integer(gpuc_tensor_dtype(indices.tensor)))
-        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s is %s; it must hold integers", indices.name,
-                    gpuc_dtype_name(gpuc_tensor_dtype(indices.tensor)));
-    if (shape->rank > GPUC_MAX_RANK)
-        return fail(GPUC_ERROR_INVALID_SHAPE, "picking %s from %s would give %d axes, and the limit is %d",
-                    SHAPE_OF(indices.tensor), SHAPE_OF(x), shape->rank, GPUC_MAX_RANK);
-    for (int i = 0; i < shape->rank; i++)
-        shape->sizes[i] = i < axis                ? from.sizes[i]
-                          : i < axis + picks.rank ? picks.sizes[i - axis]
-                                                  : from.sizes[i + 1 - picks.rank];
-    return shape_check(shape);
-}
-
-// Nothing else calls these kernels, so they can keep their checks on.
-static gpuc_tensor *pick(kernel_name name, gpuc_tensor *from, gpuc_tensor *indices, gpuc_shape shape) {
-    gpuc_kernel *kernel = library_kernel(gpuc_tensor_context(indices), name.source, name.file, name.function);
-    if (gpuc_set_checks(kernel, true) != GPUC_OK)
-        return NULL;
-    gpuc_tensor *list = reshaped(indices, GPUC_SHAPE((int64_t)gpuc_tensor_count(indices)));
-    return reshaped(CALL_KERNEL(name, gpuc_tensor_dtype(from), NULL, GPUC_VALUE(from), GPUC_VALUE(list)), shape);
-}
-
-static gpuc_tensor *gather(gpuc_tensor *x, gpuc_tensor *indices, int axis) {
-    gpuc_shape shape;
-    if (resolve_real_axis(gpuc_tensor_shape(x), axis, &axis) != GPUC_OK ||
-        picked_shape(x, OPERAND(indices), axis, &shape) != GPUC_OK)
-        return NULL;
-    return pick(KERNEL(copy, gather), reshaped(x, around_axis(gpuc_tensor_shape(x), axis)), indices, shape);
-}
-
-gpuc_tensor *gpuc_gather(gpuc_tensor *x, gpuc_tensor *indices, int axis) {
-    operation call;
-    if (!OPERATION_BEGIN(&call, "gather", OPERAND(x), OPERAND(indices)))
-        return NULL;
-    return operation_end(&call, gather(x, indices, axis));
-}
-
-static gpuc_tensor *embedding(gpuc_tensor *table, gpuc_tensor *ids) {
-    gpuc_shape shape;
-    if (gpuc_tensor_shape(table).rank != 2)
-        return REFUSE(GPUC_ERROR_INVALID_SHAPE, "the table is %s; it must be [V, D]", SHAPE_OF(table));
-    return picked_shape(table, OPERAND(ids), 0, &shape) == GPUC_OK ? pick(KERNEL(copy, embedding), table, ids, shape)
-                                                                   : NULL;
-}
-
-gpuc_tensor *gpuc_embedding(gpuc_tensor *table, gpuc_tensor *ids) {
-    operation call;
-    if (!OPERATION_BEGIN(&call, "embedding", OPERAND(table), OPERAND(ids)))
-        return NULL;
-    return operation_end(&call, embedding(table, ids));
 }

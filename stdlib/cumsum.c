@@ -36,11 +36,7 @@ static gpuc_tensor *scan(gpuc_tensor *x, bool exclusive, gpuc_tensor *sums) {
 }
 
 static gpuc_tensor *backwards(gpuc_tensor *x) {
-    if (!x)
-        return NULL;
-    const int64_t *strides = gpuc_tensor_strides(x);
-    gpuc_shape shape = gpuc_tensor_shape(x);
-    return gpuc_view(x, shape, (int64_t[]){strides[0], -strides[1], strides[2]}, (shape.sizes[1] - 1) * strides[1]);
+    return flipped(x, GPUC_AXES(1));
 }
 
 static gpuc_tensor *cumsum(gpuc_tensor *x, int axis, const gpuc_cumsum_options *given) {

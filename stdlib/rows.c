@@ -68,6 +68,7 @@ typedef enum reducer_kind {
     AVERAGE,
     EXTREME,
     INDEX,
+    TRUTH,
 } reducer_kind;
 
 typedef struct reducer {
@@ -94,6 +95,8 @@ static gpuc_dtype result_type(reducer_kind kind, gpuc_dtype asked, gpuc_dtype ow
         return asked ? asked : own;
     case INDEX:
         return index_type(asked);
+    case TRUTH:
+        return asked ? asked : GPUC_BOOL;
     }
     return GPUC_DTYPE_AUTO;
 }
@@ -106,7 +109,7 @@ static gpuc_tensor *reduce_rows(reducer how, gpuc_tensor *x, gpuc_axes axes, con
     if (dtype == GPUC_DTYPE_AUTO)
         return NULL;
     bool has_start = how.kind == TOTAL || how.kind == AVERAGE;
-    if (!has_start && plan.length == 0)
+    if ((how.kind == EXTREME || how.kind == INDEX) && plan.length == 0)
         return REFUSE(GPUC_ERROR_INVALID_SHAPE, "x is %s, and an empty axis has no element to choose", SHAPE_OF(x));
     gpuc_value arguments[2] = {as_rows(&plan, x, how.kind != INDEX)};
     if (has_start)
@@ -130,6 +133,9 @@ static gpuc_tensor *reduce(reducer how, gpuc_tensor *x, gpuc_axes axes, const gp
 REDUCTION(sum, sum, TOTAL, 0)
 REDUCTION(prod, prod, TOTAL, 1)
 REDUCTION(mean, mean, AVERAGE, 0)
+REDUCTION(logsumexp, logsumexp, AVERAGE, 0)
+REDUCTION(any, row_any, TRUTH, 0)
+REDUCTION(all, row_all, TRUTH, 0)
 REDUCTION(min, row_min, EXTREME, 0)
 REDUCTION(max, row_max, EXTREME, 0)
 REDUCTION(argmin, argmin, INDEX, 0)

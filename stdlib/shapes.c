@@ -45,6 +45,13 @@ gpuc_status resolve_axes(gpuc_shape shape, gpuc_axes *axes) {
     return GPUC_OK;
 }
 
+bool has_axis(gpuc_axes axes, int axis) {
+    for (int i = 0; i < axes.count; i++)
+        if (axes.list[i] == axis)
+            return true;
+    return false;
+}
+
 gpuc_status broadcast_shapes(operand first, operand second, gpuc_shape *both) {
     gpuc_shape a = gpuc_tensor_shape(first.tensor);
     gpuc_shape b = gpuc_tensor_shape(second.tensor);
@@ -65,6 +72,13 @@ gpuc_status broadcast_shapes(operand first, operand second, gpuc_shape *both) {
         both->sizes[both->rank - from_end] = size;
     }
     return GPUC_OK;
+}
+
+bool can_fill(gpuc_shape from, gpuc_shape shape) {
+    bool fits = from.rank <= shape.rank;
+    for (int axis = 0; fits && axis < from.rank; axis++)
+        fits = from.sizes[axis] == 1 || from.sizes[axis] == shape.sizes[shape.rank - from.rank + axis];
+    return fits;
 }
 
 gpuc_status check_bias(const gpuc_tensor *w, const gpuc_tensor *bias) {
@@ -149,6 +163,21 @@ gpuc_tensor *broadcast(gpuc_tensor *x, gpuc_shape shape) {
     int64_t strides[GPUC_MAX_RANK] = {0};
     broadcast_strides(x, shape.rank, strides);
     return gpuc_view(x, shape, strides, 0);
+}
+
+gpuc_tensor *flipped(gpuc_tensor *x, gpuc_axes axes) {
+    if (!x)
+        return NULL;
+    gpuc_shape shape = gpuc_tensor_shape(x);
+    gpuc_shape strides = gpuc_make_shape(shape.rank, gpuc_tensor_strides(x));
+    int64_t offset = 0;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        if (has_axis(axes, axis)) {
+            offset += (shape.sizes[axis] - 1) * strides.sizes[axis];
+            strides.sizes[axis] *= -1;
+        }
+    }
+    return gpuc_view(x, shape, strides.sizes, offset);
 }
 
 gpuc_tensor *narrowed(gpuc_tensor *x, int axis, int64_t begin, int64_t size) {

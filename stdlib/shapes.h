@@ -15,8 +15,14 @@ gpuc_status resolve_real_axis(gpuc_shape shape, int64_t given, int *axis);
 // The same for a list, in which no axis may come twice. It leaves `all` false and the list filled in.
 gpuc_status resolve_axes(gpuc_shape shape, gpuc_axes *axes);
 
+// Whether a resolved list names the axis.
+bool has_axis(gpuc_axes axes, int axis);
+
 // NumPy's rule. It also refuses a shape whose sizes overflow when they are multiplied.
 gpuc_status broadcast_shapes(operand first, operand second, gpuc_shape *both);
+
+// Whether one shape broadcasts to another.
+bool can_fill(gpuc_shape from, gpuc_shape shape);
 
 // A layer's bias is GPUC_NONE, or has one element for each row of its weights.
 gpuc_status check_bias(const gpuc_tensor *w, const gpuc_tensor *bias);
@@ -48,6 +54,7 @@ bool has_view(const gpuc_tensor *x, gpuc_shape shape);
 // These trust their arguments to be resolved and to fit. Only reshaped() may copy.
 gpuc_tensor *broadcast(gpuc_tensor *x, gpuc_shape shape);
 gpuc_tensor *permuted(gpuc_tensor *x, gpuc_axes order);
+gpuc_tensor *flipped(gpuc_tensor *x, gpuc_axes axes);
 gpuc_tensor *narrowed(gpuc_tensor *x, int axis, int64_t begin, int64_t size);
 gpuc_tensor *reshaped(gpuc_tensor *x, gpuc_shape shape);
 

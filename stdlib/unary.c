@@ -7,6 +7,7 @@ extern const char embedded_unary[];
 typedef enum unary_typing {
     KEEPS_TYPE,
     KEEPS_NUMBER, // the same, and it refuses bool
+    KEEPS_BITS,   // the same, and it refuses floats
     ROUNDS,       // the same, and it leaves integers as they are
     GIVES_FLOAT,
     GIVES_BOOL,
@@ -25,6 +26,10 @@ static gpuc_tensor *apply(unary_function function, gpuc_tensor *x, double alpha,
     gpuc_dtype dtype = gpuc_tensor_dtype(x);
     if (function.typing == KEEPS_NUMBER && dtype == GPUC_BOOL)
         return REFUSE(GPUC_ERROR_UNSUPPORTED, "x is bool; it must hold numbers");
+    if (function.typing == KEEPS_BITS && dtype_is_float(dtype))
+        return REFUSE(GPUC_ERROR_UNSUPPORTED, "x is %s; it must hold integers or bools", gpuc_dtype_name(dtype));
+    if (function.typing == KEEPS_BITS && dtype == GPUC_BOOL)
+        function.kernel = KERNEL(unary, each_logical_not);
     if (function.typing == ROUNDS && !dtype_is_float(dtype))
         return converted(x, dtype);
     dtype = function.typing == GIVES_FLOAT ? float_type(dtype) : function.typing == GIVES_BOOL ? GPUC_BOOL : dtype;
@@ -62,29 +67,52 @@ WITH_NO_PARAMETER(abs, KEEPS_TYPE)
 WITH_NO_PARAMETER(sign, KEEPS_TYPE)
 WITH_NO_PARAMETER(floor, ROUNDS)
 WITH_NO_PARAMETER(ceil, ROUNDS)
+WITH_NO_PARAMETER(trunc, ROUNDS)
 WITH_NO_PARAMETER(round, ROUNDS)
 WITH_NO_PARAMETER(reciprocal, GIVES_FLOAT)
 WITH_NO_PARAMETER(sqrt, GIVES_FLOAT)
+WITH_NO_PARAMETER(rsqrt, GIVES_FLOAT)
 WITH_NO_PARAMETER(exp, GIVES_FLOAT)
+WITH_NO_PARAMETER(expm1, GIVES_FLOAT)
 WITH_NO_PARAMETER(log, GIVES_FLOAT)
+WITH_NO_PARAMETER(log1p, GIVES_FLOAT)
+WITH_NO_PARAMETER(log2, GIVES_FLOAT)
+WITH_NO_PARAMETER(log10, GIVES_FLOAT)
 WITH_NO_PARAMETER(sin, GIVES_FLOAT)
 WITH_NO_PARAMETER(cos, GIVES_FLOAT)
+WITH_NO_PARAMETER(tan, GIVES_FLOAT)
+WITH_NO_PARAMETER(asin, GIVES_FLOAT)
+WITH_NO_PARAMETER(acos, GIVES_FLOAT)
+WITH_NO_PARAMETER(atan, GIVES_FLOAT)
+WITH_NO_PARAMETER(sinh, GIVES_FLOAT)
+WITH_NO_PARAMETER(cosh, GIVES_FLOAT)
 WITH_NO_PARAMETER(tanh, GIVES_FLOAT)
+WITH_NO_PARAMETER(asinh, GIVES_FLOAT)
+WITH_NO_PARAMETER(acosh, GIVES_FLOAT)
+WITH_NO_PARAMETER(atanh, GIVES_FLOAT)
 WITH_NO_PARAMETER(erf, GIVES_FLOAT)
+WITH_NO_PARAMETER(isnan, GIVES_BOOL)
+WITH_NO_PARAMETER(isinf, GIVES_BOOL)
+WITH_NO_PARAMETER(isfinite, GIVES_BOOL)
 WITH_NO_PARAMETER(logical_not, GIVES_BOOL)
+WITH_NO_PARAMETER(bitwise_not, KEEPS_BITS)
 WITH_NO_PARAMETER(relu, KEEPS_TYPE)
 WITH_NO_PARAMETER(sigmoid, GIVES_FLOAT)
 WITH_NO_PARAMETER(silu, GIVES_FLOAT)
 WITH_NO_PARAMETER(gelu, GIVES_FLOAT)
 WITH_NO_PARAMETER(gelu_tanh, GIVES_FLOAT)
 WITH_NO_PARAMETER(softsign, GIVES_FLOAT)
+WITH_NO_PARAMETER(hard_swish, GIVES_FLOAT)
+WITH_NO_PARAMETER(mish, GIVES_FLOAT)
 WITH_ALPHA(leaky_relu, GIVES_FLOAT)
 WITH_ALPHA(thresholded_relu, GIVES_FLOAT)
 WITH_ALPHA(elu, GIVES_FLOAT)
+WITH_ALPHA(celu, GIVES_FLOAT)
 WITH_ALPHA_AND_BETA(selu, GIVES_FLOAT)
 WITH_ALPHA_AND_BETA(softplus, GIVES_FLOAT)
 WITH_ALPHA_AND_BETA(hard_sigmoid, GIVES_FLOAT)
 WITH_ALPHA_AND_BETA(scaled_tanh, GIVES_FLOAT)
+WITH_ALPHA_AND_BETA(shrink, GIVES_FLOAT)
 
 // ---- By number
 

@@ -57,6 +57,51 @@ gpuc_tensor *gpuc_flatten(gpuc_tensor *x, int first, int last) {
     return OPERATION_BEGIN(&call, "flatten", OPERAND(x)) ? operation_end(&call, flatten(x, first, last)) : NULL;
 }
 
+static gpuc_tensor *squeeze(gpuc_tensor *x, gpuc_axes axes) {
+    gpuc_shape from = gpuc_tensor_shape(x);
+    bool drops_any = axes.all;
+    if (resolve_axes(from, &axes) != GPUC_OK)
+        return NULL;
+    gpuc_shape shape = {0};
+    for (int axis = 0; axis < from.rank; axis++) {
+        if (from.sizes[axis] != 1 && has_axis(axes, axis) && !drops_any)
+            return REFUSE(GPUC_ERROR_INVALID_SHAPE, "x is %s; the size of axis %d must be 1", SHAPE_OF(x), axis);
+        if (from.sizes[axis] != 1 || !has_axis(axes, axis))
+            shape.sizes[shape.rank++] = from.sizes[axis];
+    }
+    return reshaped(x, shape);
+}
+
+gpuc_tensor *gpuc_squeeze(gpuc_tensor *x, gpuc_axes axes) {
+    operation call;
+    return OPERATION_BEGIN(&call, "squeeze", OPERAND(x)) ? operation_end(&call, squeeze(x, axes)) : NULL;
+}
+
+static gpuc_tensor *unsqueeze(gpuc_tensor *x, gpuc_axes axes) {
+    gpuc_shape from = gpuc_tensor_shape(x);
+    if (axes.all || axes.count < 0 || axes.count > GPUC_MAX_RANK - from.rank)
+        return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "x is %s, so it needs a list of at most %d new axes", SHAPE_OF(x),
+                      GPUC_MAX_RANK - from.rank);
+    gpuc_shape shape = with_rank(from, from.rank + axes.count);
+    if (resolve_axes(shape, &axes) != GPUC_OK)
+        return NULL;
+    for (int axis = 0, next = 0; axis < shape.rank; axis++)
+        shape.sizes[axis] = has_axis(axes, axis) ? 1 : from.sizes[next++];
+    return reshaped(x, shape);
+}
+
+gpuc_tensor *gpuc_unsqueeze(gpuc_tensor *x, gpuc_axes axes) {
+    operation call;
+    return OPERATION_BEGIN(&call, "unsqueeze", OPERAND(x)) ? operation_end(&call, unsqueeze(x, axes)) : NULL;
+}
+
+gpuc_tensor *gpuc_flip(gpuc_tensor *x, gpuc_axes axes) {
+    operation call;
+    if (!OPERATION_BEGIN(&call, "flip", OPERAND(x)))
+        return NULL;
+    return operation_end(&call, resolve_axes(gpuc_tensor_shape(x), &axes) == GPUC_OK ? flipped(x, axes) : NULL);
+}
+
 static gpuc_tensor *permute(gpuc_tensor *x, gpuc_axes order) {
     gpuc_shape shape = gpuc_tensor_shape(x);
     if (resolve_axes(shape, &order) != GPUC_OK)
@@ -109,11 +154,7 @@ gpuc_tensor *gpuc_shuffle(gpuc_tensor *x, gpuc_axes first, gpuc_shape shape, gpu
 static gpuc_tensor *broadcast_to(gpuc_tensor *x, gpuc_shape shape) {
     if (shape_check(&shape) != GPUC_OK)
         return NULL;
-    gpuc_shape from = gpuc_tensor_shape(x);
-    bool fits = from.rank <= shape.rank;
-    for (int axis = 0; fits && axis < from.rank; axis++)
-        fits = from.sizes[axis] == 1 || from.sizes[axis] == shape.sizes[shape.rank - from.rank + axis];
-    if (fits)
+    if (can_fill(gpuc_tensor_shape(x), shape))
         return broadcast(x, shape);
     return REFUSE(GPUC_ERROR_INVALID_SHAPE, "x is %s and cannot fill %s; from the end, each size must be equal or 1",
                   SHAPE_OF(x), shape_text(shape).chars);

@@ -53,6 +53,20 @@ TEST(slices_and_splits_launch_nothing) {
     CHECK(launches() == before);
 }
 
+TEST(axes_come_go_and_turn_without_a_launch) {
+    uint64_t before = launches();
+    gpuc_tensor *x = gpuc_unsqueeze(gpuc_transpose(counting(GPUC_SHAPE(2, 3)), 0, 1), GPUC_AXES(-1, 1));
+    CHECK_TYPE(x, GPUC_F32, GPUC_SHAPE(3, 1, 2, 1));
+    CHECK_TYPE(gpuc_squeeze(x, GPUC_AXES(-3)), GPUC_F32, GPUC_SHAPE(3, 2, 1));
+    CHECK_TYPE(gpuc_squeeze(x, GPUC_ALL_AXES), GPUC_F32, GPUC_SHAPE(3, 2));
+    CHECK_VALUES(gpuc_flip(x, GPUC_AXES(0)), 2, 5, 1, 4, 0, 3);
+    CHECK_VALUES(gpuc_flip(x, GPUC_ALL_AXES), 5, 2, 4, 1, 3, 0);
+    CHECK_TYPE(gpuc_flip(counting(GPUC_SHAPE(0, 2)), GPUC_ALL_AXES), GPUC_F32, GPUC_SHAPE(0, 2));
+    CHECK(launches() == before);
+    CHECK_ERROR(!gpuc_squeeze(x, GPUC_AXES(2)), GPUC_ERROR_INVALID_SHAPE, "the size of axis 2 must be 1");
+    CHECK_ERROR(!gpuc_unsqueeze(x, GPUC_AXES(0, 1, 2, 3, 4)), GPUC_ERROR_INVALID_ARGUMENT, "at most 4 new axes");
+}
+
 TEST(bad_views_are_refused) {
     gpuc_tensor *x = counting(GPUC_SHAPE(3, 4));
     CHECK_ERROR(!gpuc_slice(x, GPUC_SHAPE(0, 1), GPUC_SHAPE(1, 3), GPUC_SHAPE(1, 2)), GPUC_ERROR_INDEX_OUT_OF_RANGE,

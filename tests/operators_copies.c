@@ -176,6 +176,51 @@ TEST(pad_agrees_with_plain_c) {
     CHECK_ERROR(!gpuc_pad(x, GPUC_SHAPE(1, 1), GPUC_SHAPE(1), NULL), GPUC_ERROR_INVALID_ARGUMENT, "2 and 1 numbers");
 }
 
+// ---- Rearranging
+
+TEST(tile_repeats_the_last_axes) {
+    gpuc_tensor *x = counting(GPUC_SHAPE(2, 2));
+    CHECK_VALUES(gpuc_tile(x, GPUC_SHAPE(2)), 0, 1, 0, 1, 2, 3, 2, 3);
+    CHECK_RESULT(gpuc_tile(x, GPUC_SHAPE(2, 1, 1)), GPUC_F32, GPUC_SHAPE(2, 2, 2), ((double[]){0, 1, 2, 3, 0, 1, 2, 3}),
+                 0, "tile");
+    CHECK_TYPE(gpuc_tile(x, GPUC_SHAPE(0, 3)), GPUC_F32, GPUC_SHAPE(0, 6));
+    CHECK_ERROR(!gpuc_tile(x, GPUC_SHAPE(-1)), GPUC_ERROR_INVALID_ARGUMENT, "tile: the repeats are [-1]");
+}
+
+TEST(triangles_end_at_their_diagonal) {
+    gpuc_tensor *x = gpuc_reshape(FLOATS(1, 2, NAN, 4, 5, 6), GPUC_SHAPE(1, 2, 3));
+    CHECK_VALUES(gpuc_tril(x, 1), 1, 2, 0, 4, 5, 6);
+    CHECK_VALUES(gpuc_triu(x, 0), 1, 2, NAN, 0, 5, 6);
+    CHECK_VALUES(gpuc_triu(x, INT64_MAX), 0, 0, 0, 0, 0, 0);
+    CHECK_ERROR(!gpuc_tril(FLOATS(1), 0), GPUC_ERROR_INVALID_SHAPE, "it must be [..., M, N]");
+}
+
+static void check_blocks(gpuc_tensor *x, gpuc_block_order order) {
+    gpuc_shape shape = GPUC_SHAPE(1, 3, 4, 6);
+    double deep[72];
+    double expected[72];
+    CHECK_OK(gpuc_read(x, GPUC_F64, deep, COUNT_OF(deep)));
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        int64_t to[GPUC_MAX_RANK];
+        indexes_of(shape, i, to);
+        int64_t pixel = to[2] % 2 * 2 + to[3] % 2;
+        int64_t channel = order == GPUC_BLOCKS_BY_CHANNEL ? to[1] * 4 + pixel : pixel * 3 + to[1];
+        expected[i] = deep[(channel * 2 + to[2] / 2) * 3 + to[3] / 2];
+    }
+    gpuc_tensor *wide = gpuc_depth_to_space(x, 2, order);
+    CHECK_RESULT(wide, GPUC_F32, shape, expected, 0, "depth_to_space");
+    CHECK(gpuc_is_contiguous(gpuc_is_contiguous(x) ? wide : gpuc_permute(wide, GPUC_AXES(0, 2, 3, 1))));
+    CHECK_RESULT(gpuc_space_to_depth(wide, 2, order), GPUC_F32, gpuc_tensor_shape(x), deep, 0, "space_to_depth");
+}
+
+TEST(blocks_of_pixels_move_between_depth_and_space) {
+    gpuc_tensor *x = counting(GPUC_SHAPE(1, 12, 2, 3));
+    check_blocks(x, GPUC_BLOCKS_BY_CHANNEL);
+    check_blocks(gpuc_permute(counting(GPUC_SHAPE(1, 2, 3, 12)), GPUC_AXES(0, 3, 1, 2)), GPUC_BLOCKS_BY_PIXEL);
+    CHECK_ERROR(!gpuc_depth_to_space(x, 3, 0), GPUC_ERROR_INVALID_SHAPE, "a multiple of 9");
+    CHECK_ERROR(!gpuc_space_to_depth(x, 2, 0), GPUC_ERROR_INVALID_SHAPE, "multiples of 2");
+}
+
 // ---- Picking
 
 static void check_gather(gpuc_dtype dtype, gpuc_dtype index_type, int axis) {

@@ -21,36 +21,58 @@ static gpuc_dtype type_given(typing rule, gpuc_dtype dtype) {
 
 // name, call, typing, number of the activation or -1, scale of the error, formula
 // clang-format off
-#define UNARY_ROWS(ROW)                                                                                       \
-    ROW(neg,              (x),              SAME_NUMBER, -1, 0, -x)                                           \
-    ROW(sign,             (x),              SAME,        -1, 0, isnan(x) ? x : (x > 0) - (x < 0))             \
-    ROW(sqrt,             (x),              FLOAT,       -1, 0, sqrt(x))                                      \
-    ROW(round,            (x),              SAME,        -1, 0, rint(x))                                      \
-    ROW(floor,            (x),              SAME,        -1, 0, floor(x))                                     \
-    ROW(ceil,             (x),              SAME,        -1, 0, ceil(x))                                      \
-    ROW(exp,              (x),              FLOAT,       -1, 0, exp(x))                                       \
-    ROW(reciprocal,       (x),              FLOAT,       -1, 0, 1 / x)                                        \
-    ROW(log,              (x),              FLOAT,       -1, 0, log(x))                                       \
-    ROW(abs,              (x),              SAME,        -1, 0, fabs(x))                                      \
-    ROW(erf,              (x),              FLOAT,       -1, 0, erf(x))                                       \
-    ROW(cos,              (x),              FLOAT,       -1, 0, cos(x))                                       \
-    ROW(sin,              (x),              FLOAT,       -1, 0, sin(x))                                       \
-    ROW(logical_not,      (x),              TRUTH,       -1, 0, x == 0)                                       \
-    ROW(gelu,             (x),              FLOAT,       -1, 1, x < -99 ? 0 : x * erfc(-x / sqrt(2)) / 2)     \
-    ROW(relu,             (x),              SAME,         0, 0, x < 0 ? 0 : x)                                \
-    ROW(sigmoid,          (x),              FLOAT,        1, 0, 1 / (1 + exp(-x)))                            \
-    ROW(leaky_relu,       (x, ALPHA),       FLOAT,        3, 0, x < 0 ? ALPHA * x : x)                        \
-    ROW(tanh,             (x),              FLOAT,        2, 0, tanh(x))                                      \
-    ROW(softsign,         (x),              FLOAT,        6, 0, isinf(x) ? copysign(1, x) : x / (1 + fabs(x))) \
-    ROW(elu,              (x, ALPHA),       FLOAT,        4, 0, x < 0 ? ALPHA * expm1(x) : x)                 \
-    ROW(hard_sigmoid,     (x, ALPHA, BETA), FLOAT,        9, 1, limited(ALPHA * x + BETA, 0, 1))              \
-    ROW(scaled_tanh,      (x, ALPHA, BETA), FLOAT,       10, 0, ALPHA * tanh(BETA * x))                       \
-    ROW(softplus,         (x, ALPHA, BETA), FLOAT,        7, 0.01, ALPHA * log_one_plus_exp(BETA * x))        \
-    ROW(silu,             (x),              FLOAT,       -1, 1e-30, x < -999 ? 0 : x / (1 + exp(-x)))         \
-    ROW(selu,             (x, ALPHA, BETA), FLOAT,        5, 0, BETA * (x < 0 ? ALPHA * expm1(x) : x))        \
-    ROW(clamp,            (x, ALPHA, BETA), FLOAT,        8, 0, limited(x, ALPHA, BETA))                      \
-    ROW(gelu_tanh,        (x),              FLOAT,       -1, 1, x < -99 ? 0 : x * (1 + tanh(cubic(x))) / 2)   \
-    ROW(thresholded_relu, (x, ALPHA),       FLOAT,       11, 0, x > ALPHA || isnan(x) ? x : 0)
+#define UNARY_ROWS(ROW)                                                                                           \
+    ROW(neg,              (x),              SAME_NUMBER, -1, 0, -x)                                               \
+    ROW(sign,             (x),              SAME,        -1, 0, isnan(x) ? x : (x > 0) - (x < 0))                 \
+    ROW(sqrt,             (x),              FLOAT,       -1, 0, sqrt(x))                                          \
+    ROW(round,            (x),              SAME,        -1, 0, rint(x))                                          \
+    ROW(floor,            (x),              SAME,        -1, 0, floor(x))                                         \
+    ROW(ceil,             (x),              SAME,        -1, 0, ceil(x))                                          \
+    ROW(exp,              (x),              FLOAT,       -1, 0, exp(x))                                           \
+    ROW(reciprocal,       (x),              FLOAT,       -1, 0, 1 / x)                                            \
+    ROW(log,              (x),              FLOAT,       -1, 0, log(x))                                           \
+    ROW(abs,              (x),              SAME,        -1, 0, fabs(x))                                          \
+    ROW(erf,              (x),              FLOAT,       -1, 0, erf(x))                                           \
+    ROW(cos,              (x),              FLOAT,       -1, 0, cos(x))                                           \
+    ROW(sin,              (x),              FLOAT,       -1, 0, sin(x))                                           \
+    ROW(logical_not,      (x),              TRUTH,       -1, 0, x == 0)                                           \
+    ROW(gelu,             (x),              FLOAT,       -1, 1, x < -99 ? 0 : x * erfc(-x / sqrt(2)) / 2)         \
+    ROW(relu,             (x),              SAME,         0, 0, x < 0 ? 0 : x)                                    \
+    ROW(sigmoid,          (x),              FLOAT,        1, 0, 1 / (1 + exp(-x)))                                \
+    ROW(leaky_relu,       (x, ALPHA),       FLOAT,        3, 0, x < 0 ? ALPHA * x : x)                            \
+    ROW(tanh,             (x),              FLOAT,        2, 0, tanh(x))                                          \
+    ROW(softsign,         (x),              FLOAT,        6, 0, isinf(x) ? copysign(1, x) : x / (1 + fabs(x)))    \
+    ROW(elu,              (x, ALPHA),       FLOAT,        4, 0, x < 0 ? ALPHA * expm1(x) : x)                     \
+    ROW(hard_sigmoid,     (x, ALPHA, BETA), FLOAT,        9, 1, limited(ALPHA * x + BETA, 0, 1))                  \
+    ROW(scaled_tanh,      (x, ALPHA, BETA), FLOAT,       10, 0, ALPHA * tanh(BETA * x))                           \
+    ROW(softplus,         (x, ALPHA, BETA), FLOAT,        7, 0.01, ALPHA * log_one_plus_exp(BETA * x))            \
+    ROW(silu,             (x),              FLOAT,       -1, 1e-30, x < -999 ? 0 : x / (1 + exp(-x)))             \
+    ROW(selu,             (x, ALPHA, BETA), FLOAT,        5, 0, BETA * (x < 0 ? ALPHA * expm1(x) : x))            \
+    ROW(clamp,            (x, ALPHA, BETA), FLOAT,        8, 0, limited(x, ALPHA, BETA))                          \
+    ROW(gelu_tanh,        (x),              FLOAT,       -1, 1, x < -99 ? 0 : x * (1 + tanh(cubic(x))) / 2)       \
+    ROW(thresholded_relu, (x, ALPHA),       FLOAT,       11, 0, x > ALPHA || isnan(x) ? x : 0)                    \
+    ROW(isnan,            (x),              TRUTH,       -1, 0, isnan(x) != 0)                                    \
+    ROW(isinf,            (x),              TRUTH,       -1, 0, isinf(x) != 0)                                    \
+    ROW(trunc,            (x),              SAME,        -1, 0, trunc(x))                                         \
+    ROW(isfinite,         (x),              TRUTH,       -1, 0, isfinite(x) != 0)                                 \
+    ROW(hard_swish,       (x),              FLOAT,       -1, 0, x < -3 ? 0 : x * limited(x / 6 + 0.5, 0, 1))      \
+    ROW(mish,             (x),              FLOAT,       -1, 1e-30, x < -999 ? 0 : x * tanh(log_one_plus_exp(x))) \
+    ROW(celu,             (x, BETA),        FLOAT,       -1, 0, x > 0 ? x : BETA * expm1(x / BETA))               \
+    ROW(shrink,           (x, BETA, ALPHA), FLOAT,       -1, 0, fabs(x) <= BETA ? 0 : x - copysign(ALPHA, x))     \
+    ROW(rsqrt,            (x),              FLOAT,       -1, 0, 1 / sqrt(x))                                      \
+    ROW(expm1,            (x),              FLOAT,       -1, 0, expm1(x))                                         \
+    ROW(log1p,            (x),              FLOAT,       -1, 0, log1p(x))                                         \
+    ROW(log2,             (x),              FLOAT,       -1, 0, log2(x))                                          \
+    ROW(log10,            (x),              FLOAT,       -1, 0, log10(x))                                         \
+    ROW(tan,              (x),              FLOAT,       -1, 0, tan(x))                                           \
+    ROW(asin,             (x),              FLOAT,       -1, 0, asin(x))                                          \
+    ROW(acos,             (x),              FLOAT,       -1, 0, acos(x))                                          \
+    ROW(atan,             (x),              FLOAT,       -1, 0, atan(x))                                          \
+    ROW(sinh,             (x),              FLOAT,       -1, 0, sinh(x))                                          \
+    ROW(cosh,             (x),              FLOAT,       -1, 0, cosh(x))                                          \
+    ROW(asinh,            (x),              FLOAT,       -1, 0, asinh(x))                                         \
+    ROW(acosh,            (x),              FLOAT,       -1, 0, acosh(x))                                         \
+    ROW(atanh,            (x),              FLOAT,       -1, 0, atanh(x))
 // clang-format on
 
 static double limited(double x, double low, double high) {
@@ -167,29 +189,42 @@ static double floored_quotient(double a, double b) {
     return (double)floorl((long double)a / b);
 }
 
-// In TensorRT's order, with a formula for floats and one for integers.
+static double floored_rest(double a, double b) {
+    double rest = fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+// In the order of their kinds, with a formula for floats and one for integers.
 // clang-format off
-#define BINARY_ROWS(ROW)                                                                         \
-    ROW(add,         SAME,        a + b,                       a + b)                            \
-    ROW(mul,         SAME,        a * b,                       a * b)                            \
-    ROW(maximum,     SAME,        isnan(a) || a > b ? a : b,   fmax(a, b))                       \
-    ROW(minimum,     SAME,        isnan(a) || a < b ? a : b,   fmin(a, b))                       \
-    ROW(sub,         SAME_NUMBER, a - b,                       a - b)                            \
-    ROW(div,         FLOAT,       a / b,                       a / b)                            \
-    ROW(pow,         SAME_NUMBER, pow(a, b),                   integer_power(a, b))              \
-    ROW(floor_div,   SAME_NUMBER, floored_quotient(a, b),      b == 0 ? 0 : floor(a / b))        \
-    ROW(logical_and, TRUTH,       a != 0 && b != 0,            a != 0 && b != 0)                 \
-    ROW(logical_or,  TRUTH,       a != 0 || b != 0,            a != 0 || b != 0)                 \
-    ROW(logical_xor, TRUTH,       (a != 0) != (b != 0),        (a != 0) != (b != 0))             \
-    ROW(equal,       TRUTH,       a == b,                      a == b)                           \
-    ROW(greater,     TRUTH,       a > b,                       a > b)                            \
-    ROW(less,        TRUTH,       a < b,                       a < b)
+#define BINARY_ROWS(ROW)                                                                                       \
+    ROW(add,         SAME,        a + b,                       a + b)                                          \
+    ROW(mul,         SAME,        a * b,                       a * b)                                          \
+    ROW(maximum,     SAME,        isnan(a) || a > b ? a : b,   fmax(a, b))                                     \
+    ROW(minimum,     SAME,        isnan(a) || a < b ? a : b,   fmin(a, b))                                     \
+    ROW(sub,         SAME_NUMBER, a - b,                       a - b)                                          \
+    ROW(div,         FLOAT,       a / b,                       a / b)                                          \
+    ROW(pow,         SAME_NUMBER, pow(a, b),                   integer_power(a, b))                            \
+    ROW(floor_div,   SAME_NUMBER, floored_quotient(a, b),      b == 0 ? 0 : floor(a / b))                      \
+    ROW(logical_and, TRUTH,       a != 0 && b != 0,            a != 0 && b != 0)                               \
+    ROW(logical_or,  TRUTH,       a != 0 || b != 0,            a != 0 || b != 0)                               \
+    ROW(logical_xor, TRUTH,       (a != 0) != (b != 0),        (a != 0) != (b != 0))                           \
+    ROW(equal,       TRUTH,       a == b,                      a == b)                                         \
+    ROW(greater,     TRUTH,       a > b,                       a > b)                                          \
+    ROW(less,        TRUTH,       a < b,                       a < b)                                          \
+    ROW(not_equal,   TRUTH,       a != b,                      a != b)                                         \
+    ROW(greater_equal, TRUTH,       a >= b,                      a >= b)                                       \
+    ROW(less_equal,  TRUTH,       a <= b,                      a <= b)                                         \
+    ROW(trunc_div,   SAME_NUMBER, trunc(held_as(dtypes[dtype].computed_as, a / b)), b == 0 ? 0 : trunc(a / b)) \
+    ROW(remainder,   SAME_NUMBER, floored_rest(a, b),          b == 0 ? 0 : floored_rest(a, b))                \
+    ROW(fmod,        SAME_NUMBER, fmod(a, b),                  b == 0 ? 0 : fmod(a, b))                        \
+    ROW(atan2,       FLOAT,       atan2(a, b),                 atan2(a, b))                                    \
+    ROW(prelu,       SAME_NUMBER, a < 0 ? a * b : a,           a < 0 ? a * b : a)
 // clang-format on
 
-#define BINARY_FUNCTION(name, typing, of_floats, of_integers)          \
-    static double expect_##name(double a, double b, bool are_floats) { \
-        const double results[] = {(of_integers), (of_floats)};         \
-        return results[are_floats];                                    \
+#define BINARY_FUNCTION(name, typing, of_floats, of_integers)           \
+    static double expect_##name(double a, double b, gpuc_dtype dtype) { \
+        const double results[] = {(of_integers), (of_floats)};          \
+        return results[dtype_is_float(dtype)];                          \
     }
 BINARY_ROWS(BINARY_FUNCTION)
 
@@ -197,7 +232,7 @@ BINARY_ROWS(BINARY_FUNCTION)
 static const struct binary_row {
     const char *name;
     gpuc_tensor *(*call)(gpuc_tensor *a, gpuc_tensor *b);
-    double (*expect)(double a, double b, bool are_floats);
+    double (*expect)(double a, double b, gpuc_dtype dtype);
     typing rule;
 } binary_rows[] = {BINARY_ROWS(BINARY_ROW)};
 
@@ -226,10 +261,12 @@ static void check_binary(size_t number, specimen a, specimen b, gpuc_shape shape
     }
     double *expected = test_memory(count_of(shape), sizeof(double));
     for (size_t i = 0; i < count_of(shape); i++)
-        expected[i] = row->expect(broadcast_at(a, shape, i), broadcast_at(b, shape, i), dtype_is_float(dtype));
+        expected[i] = row->expect(broadcast_at(a, shape, i), broadcast_at(b, shape, i), dtype);
     const char *what = case_name(row->name, dtype);
     CHECK_RESULT(row->call(a.tensor, b.tensor), result, shape, expected, 0, what);
-    CHECK_RESULT(gpuc_elementwise((gpuc_elementwise_kind)number, GPUC_VALUE(a.tensor), GPUC_VALUE(b.tensor)), result,
+    size_t kind =
+        number <= GPUC_ELEMENTWISE_LESS ? number : number - GPUC_ELEMENTWISE_LESS - 1 + GPUC_ELEMENTWISE_NOT_EQUAL;
+    CHECK_RESULT(gpuc_elementwise((gpuc_elementwise_kind)kind, GPUC_VALUE(a.tensor), GPUC_VALUE(b.tensor)), result,
                  shape, expected, 0, what);
 }
 
@@ -250,6 +287,26 @@ TEST(functions_of_two_elements_agree_with_plain_c) {
     check_all_pairs(GPUC_ELEMENTWISE_POW, GPUC_I32);
     check_all_pairs(GPUC_ELEMENTWISE_FLOOR_DIV, GPUC_I32);
     check_all_pairs(GPUC_ELEMENTWISE_FLOOR_DIV, GPUC_F32);
+}
+
+TEST(integer_quotients_and_remainders_take_their_signs) {
+    gpuc_tensor *a = VECTOR(GPUC_I32, int32_t, 7, -7, 7, -7, 7, INT32_MIN);
+    gpuc_tensor *b = VECTOR(GPUC_I32, int32_t, 2, 2, -2, -2, 0, -1);
+    CHECK_VECTOR(gpuc_trunc_div(a, b), GPUC_I32, 3, -3, -3, 3, 0, INT32_MIN);
+    CHECK_VECTOR(gpuc_remainder(a, b), GPUC_I32, 1, 1, -1, -1, 0, 0);
+}
+
+TEST(bitwise_operators_work_on_every_bit) {
+    gpuc_tensor *a = VECTOR(GPUC_U8, uint8_t, 0xF0, 0x3C);
+    CHECK_VECTOR(gpuc_bitwise_not(a), GPUC_U8, 0x0F, 0xC3);
+    CHECK_VECTOR(gpuc_bitwise_xor(gpuc_bitwise_and(a, 0x1F), gpuc_bitwise_or(a, 0x11)), GPUC_U8, 0xE1, 0x21);
+    CHECK_VECTOR(gpuc_bitwise_not(VECTOR(GPUC_BOOL, bool, 0, 1)), GPUC_BOOL, 1, 0);
+    gpuc_tensor *counts = VECTOR(GPUC_I32, int32_t, 0, 2, 31, 32, -1);
+    CHECK_VECTOR(gpuc_left_shift(5, counts), GPUC_I32, 5, 20, INT32_MIN, 0, 0);
+    CHECK_VECTOR(gpuc_right_shift(-20, counts), GPUC_I32, -20, -5, -1, -1, -1);
+    CHECK_VECTOR(gpuc_right_shift(UINT64_C(1) << 63, VECTOR(GPUC_U64, uint64_t, 32, 63, 64)), GPUC_U64, 0x1p31, 1, 0);
+    CHECK_ERROR(!gpuc_bitwise_not(FLOATS(1)), GPUC_ERROR_UNSUPPORTED, "bitwise_not: x is f32");
+    CHECK_ERROR(!gpuc_left_shift(a, 0.5), GPUC_ERROR_UNSUPPORTED, "left_shift: an operand is f32");
 }
 
 TEST(operands_broadcast_at_any_rank_and_strides) {

@@ -135,6 +135,20 @@ TEST(reductions_of_special_values_and_empty_axes) {
     CHECK_ERROR(!gpuc_max(empty, GPUC_ALL_AXES, NULL), GPUC_ERROR_INVALID_SHAPE, "max: x is [2, 0], and an empty axis");
 }
 
+TEST(logsumexp_neither_overflows_nor_makes_nans) {
+    gpuc_tensor *x = gpuc_reshape(FLOATS(1, 2, 500, 500, -INFINITY, -INFINITY, 0, INFINITY, NAN, 0), GPUC_SHAPE(5, 2));
+    CHECK_VECTOR(gpuc_logsumexp(x, GPUC_AXES(1), NULL), GPUC_F32, log(exp(1) + exp(2)), 500 + log(2), -INFINITY,
+                 INFINITY, NAN);
+    CHECK_VECTOR(gpuc_logsumexp(counting(GPUC_SHAPE(1, 0)), GPUC_AXES(1), NULL), GPUC_F32, -INFINITY);
+}
+
+TEST(any_and_all_take_what_is_not_zero_for_true) {
+    gpuc_tensor *x = gpuc_reshape(FLOATS(0, 0, 0, 0.5F, NAN, -1), GPUC_SHAPE(3, 2));
+    CHECK_VECTOR(gpuc_any(x, GPUC_AXES(1), NULL), GPUC_BOOL, 0, 1, 1);
+    CHECK_VECTOR(gpuc_all(x, GPUC_AXES(1), NULL), GPUC_BOOL, 0, 0, 1);
+    CHECK_VECTOR(gpuc_all(counting(GPUC_SHAPE(1, 0)), GPUC_AXES(1), NULL), GPUC_BOOL, 1);
+}
+
 TEST(a_reduction_over_the_pixels_of_channels_last_images_copies_nothing) {
     gpuc_tensor *x = gpuc_permute(counting(GPUC_SHAPE(2, 2, 2, 3)), GPUC_AXES(0, 3, 2, 1));
     uint64_t before = gpuc_get_stats(gpu)->calls;
