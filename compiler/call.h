@@ -48,6 +48,13 @@ static inline int input_slot_count(input_type input) {
                                       : input.kind == INPUT_NUMBER;
 }
 
+static inline int slots_before(const input_type *inputs, int count) {
+    int slots = 0;
+    for (int i = 0; i < count; i++)
+        slots += input_slot_count(inputs[i]);
+    return slots;
+}
+
 typedef struct kernel_call {
     call_signature signature;
     int slot_count;

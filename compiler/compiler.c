@@ -8,6 +8,7 @@
 #include "compiler/emit/glsl.h"
 #include "compiler/emit/native.h"
 #include "compiler/emit/spirv.h"
+#include "compiler/fuse/fuse.h"
 #include "compiler/lower/lower.h"
 #include "compiler/parsed_source.h"
 #include "compiler/passes/schedule.h"
@@ -98,6 +99,27 @@ kernel_source *compiler_parse(compiler *self, const char *source, const char *fi
     return compiler_parse_kernel(self, &(kernel_request){.sources = &only, .name = name});
 }
 
+typedef struct fuse_request {
+    const fusion *calls;
+    parsed_source *fused;
+} fuse_request;
+
+static void fuse_sources(compile_job *job, void *state) {
+    fuse_request *request = state;
+    request->fused = make_fused_source(job, request->calls);
+}
+
+kernel_source *compiler_fuse(const fusion *request) {
+    compile_job job = {.source = *request->members[request->leader].source->sources};
+    fuse_request fusing = {.calls = request};
+    if (job_run(&job, fuse_sources, &fusing) != GPUC_OK) {
+        arena_free(&job.memory);
+        return NULL;
+    }
+    fusing.fused->memory = job.memory;
+    return &fusing.fused->facts;
+}
+
 // `state` is the tools that compile GLSL, or NULL if the target runs none.
 static void check_helpers(compile_job *job, void *state) {
     module_add_helpers(job, NEW(job, module), parse_helpers(job, &job->source));
@@ -143,6 +165,8 @@ static const checked_kernel *check_for_call(compile_job *job, const call_request
 
 // A call's warnings include those of its source.
 static ir_program *lowered_program(compile_job *job, const call_request *request) {
+    if (request->source->fused)
+        return lower_fused(job, request->limits, request->owner->prelude, request->source, request->call);
     for (int i = 0; i < request->source->warning_count; i++)
         PUSH(job, job->diagnostics, request->source->warnings[i]);
     ir_program *program = lower(job, request->limits, check_for_call(job, request), request->call);

@@ -3,6 +3,7 @@
 #define COMPILER_COMPILER_H
 
 #include "compiler/description.h"
+#include "compiler/fusion.h"
 #include "compiler/plan.h"
 #include "compiler/source_text.h"
 #include "compiler/target.h"
@@ -24,7 +25,7 @@ bool compiler_can_build_native(void);
 // A source that has been parsed, and checked as far as it can be without a call. It owns all of its strings.
 typedef struct kernel_source {
     const source_text *sources;
-    const char *name, *map;
+    const char *name, *map; // a fused source's map is a text that tells how its calls are joined
     const char *warnings;
     bool draws_random;
 
@@ -48,6 +49,10 @@ kernel_source *compiler_parse_kernel(compiler *self, const kernel_request *reque
 
 // The same for a source on its own.
 kernel_source *compiler_parse(compiler *self, const char *source, const char *file, const char *name);
+
+// A source that stands for several calls, and copies what it needs of them. It serves only the call that fusion.h
+// describes.
+kernel_source *compiler_fuse(const fusion *request);
 
 // Reports what is wrong with one source of helpers, as far as that can be told without a kernel.
 gpuc_status compiler_check_helpers(compiler *self, const source_text *helpers, const target *limits);

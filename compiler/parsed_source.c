@@ -12,7 +12,7 @@ static const char *copy_string(compile_job *job, const char *string) {
 // ---- Sources
 
 // A source has at most one more line than it has bytes, whatever ends its lines.
-static const source_text *copy_sources(compile_job *job, const source_text *given) {
+const source_text *copy_sources(compile_job *job, const source_text *given) {
     const source_text *first = NULL;
     const source_text **link = &first;
     for (int lines = 0; given; lines += (int)strlen(given->text) + 1, given = given->next) {
@@ -163,6 +163,7 @@ parsed_source *parse_kernel(compile_job *job, const module *prelude, const kerne
     job_stop_on_errors(job);
 
     parsed->request.constants = checked->constants;
+    parsed->was_named = request->name != NULL;
     parsed->warnings = job->diagnostics.items;
     parsed->warning_count = job->diagnostics.count;
     parsed->facts = (kernel_source){.sources = sources,
