@@ -18,6 +18,8 @@ static const char sanitizers[] = "";
 ENDS_WITH(gpuc_context_options, cache_dir);
 ENDS_WITH(gpuc_kernel_options, map);
 ENDS_WITH(gpuc_call_options, destination_count);
+ENDS_WITH(gpuc_tokenize_options, special_as_text);
+ENDS_WITH(gpuc_detokenize_options, skip_missing);
 ENDS_WITH(gpuc_pad_options, value);
 ENDS_WITH(gpuc_cumsum_options, dtype);
 ENDS_WITH(gpuc_topk_options, index_type);

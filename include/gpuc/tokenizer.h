@@ -24,8 +24,8 @@ GPUC_API bool gpuc_is_special_token(const gpuc_tokenizer *tokenizer, int32_t id)
 
 typedef struct gpuc_tokenize_options {
     size_t size;
-    bool no_template;     // leaves out the tokens that the file puts around every text, such as "<s>"
-    bool special_as_text; // reads the name of a special token as any other text
+    int no_template;     // true leaves out the tokens that the file puts around every text, such as "<s>"
+    int special_as_text; // true reads the name of a special token as any other text
 } gpuc_tokenize_options;
 
 // The `*count` ids of `length` bytes of UTF-8, for gpuc_free(). `options` may be NULL.
@@ -39,7 +39,8 @@ GPUC_API int32_t *gpuc_tokenize(const gpuc_tokenizer *tokenizer, const char *utf
 
 typedef struct gpuc_detokenize_options {
     size_t size;
-    bool skip_special;
+    int skip_special; // true leaves out special tokens
+    int skip_missing; // true leaves out ids that no token has, which are otherwise an error
 } gpuc_detokenize_options;
 
 // Text for gpuc_free(). `options` may be NULL.

@@ -1,6 +1,6 @@
 // JPEG through libjpeg-turbo, which reports a failure by a long jump, and which has an allocator of its own.
-#include "runtime/image/codec_library.h"
 #include "runtime/image/picture.h"
+#include "support/lazy_library.h"
 #include "support/memory.h"
 
 #include <setjmp.h>
@@ -16,12 +16,12 @@
     F(jpeg_start_decompress) F(jpeg_read_scanlines) F(jpeg_destroy_decompress)
 // clang-format on
 
-static struct { LIBJPEG_FUNCTIONS(CODEC_POINTER) } libjpeg;
+static struct { LIBJPEG_FUNCTIONS(LAZY_POINTER) } libjpeg;
 
 #define FUNCTION_ROW(name) {#name, &libjpeg.name},
-static const codec_function functions[] = {LIBJPEG_FUNCTIONS(FUNCTION_ROW)};
+static const lazy_function functions[] = {LIBJPEG_FUNCTIONS(FUNCTION_ROW)};
 
-static codec_library library = {
+static lazy_library library = {
     .format = "JPEG",
     .project = "libjpeg-turbo",
     .file = JPEG_LIB_VERSION < 70   ? "libjpeg.so.62"
@@ -123,7 +123,7 @@ static gpuc_status read_picture(session *self, reader file, picture *image) {
 }
 
 gpuc_status decode_jpeg(reader file, picture *image) {
-    gpuc_status status = codec_library_load(&library);
+    gpuc_status status = lazy_library_load(&library);
     if (status != GPUC_OK)
         return status;
     session self = {.progress.progress_monitor = on_progress};

@@ -1,6 +1,6 @@
 // PNG through libpng, which reports a failure by a long jump. The samples are taken as stored, with no gamma applied.
-#include "runtime/image/codec_library.h"
 #include "runtime/image/picture.h"
+#include "support/lazy_library.h"
 #include "support/memory.h"
 
 #include <png.h>
@@ -17,15 +17,15 @@
     F(png_write_info) F(png_write_row) F(png_write_end) F(png_destroy_write_struct)
 // clang-format on
 
-static struct { LIBPNG_FUNCTIONS(CODEC_POINTER) } libpng;
+static struct { LIBPNG_FUNCTIONS(LAZY_POINTER) } libpng;
 
 #define FUNCTION_ROW(name) {#name, &libpng.name},
-static const codec_function functions[] = {LIBPNG_FUNCTIONS(FUNCTION_ROW)};
+static const lazy_function functions[] = {LIBPNG_FUNCTIONS(FUNCTION_ROW)};
 
-static codec_library library = {
+static lazy_library library = {
     .format = "PNG",
     .project = "libpng",
-    .file = "libpng16.so." CODEC_STRING(PNG_LIBPNG_VER_SONUM),
+    .file = "libpng16.so." LAZY_STRING(PNG_LIBPNG_VER_SONUM),
     .functions = functions,
     .function_count = COUNT_OF(functions),
 };
@@ -109,7 +109,7 @@ static gpuc_status read_picture(session *self, reader *file, picture *image) {
 }
 
 gpuc_status decode_png(reader file, picture *image) {
-    gpuc_status status = codec_library_load(&library);
+    gpuc_status status = lazy_library_load(&library);
     if (status != GPUC_OK)
         return status;
     session self = {0};
@@ -151,7 +151,7 @@ static gpuc_status write_picture(session *self, const picture *image, text *file
 }
 
 gpuc_status encode_png(const picture *image, text *file) {
-    gpuc_status status = codec_library_load(&library);
+    gpuc_status status = lazy_library_load(&library);
     if (status != GPUC_OK)
         return status;
     session self = {0};

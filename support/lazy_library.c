@@ -1,4 +1,4 @@
-#include "runtime/image/codec_library.h"
+#include "support/lazy_library.h"
 
 #include "support/error.h"
 
@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <string.h>
 
-static gpuc_status find_functions(const codec_library *library) {
+static gpuc_status find_functions(const lazy_library *library) {
     void *handle = dlopen(library->file, RTLD_NOW | RTLD_LOCAL);
     size_t found = 0;
     for (; handle && found < library->function_count; found++) {
@@ -24,7 +24,7 @@ static gpuc_status find_functions(const codec_library *library) {
     return status;
 }
 
-gpuc_status codec_library_load(codec_library *library) {
+gpuc_status lazy_library_load(lazy_library *library) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     gpuc_status status = library->is_loaded ? GPUC_OK : find_functions(library);
