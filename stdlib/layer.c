@@ -1,6 +1,7 @@
 #include "stdlib/layer.h"
 
 #include "runtime/library.h"
+#include "runtime/shape.h"
 
 // ---- Operands
 
@@ -24,6 +25,10 @@ gpuc_status check_broadcasts_to(operand given, const char *whose, gpuc_shape sha
     return fits ? GPUC_OK
                 : fail(GPUC_ERROR_INVALID_SHAPE, "%s is %s, which does not broadcast to %s, %s", given.name,
                        shape_text(own).chars, whose, shape_text(shape).chars);
+}
+
+bool same_shape(gpuc_shape a, gpuc_shape b) {
+    return shapes_are_equal(&a, &b);
 }
 
 gpuc_value tensor_or(gpuc_tensor *tensor, int absent) {

@@ -16,6 +16,8 @@ gpuc_dtype promote_floats(gpuc_tensor *const *tensors, size_t count);
 // Fails unless `given` is GPUC_NONE or broadcasts to `shape`, which the message calls `whose`.
 gpuc_status check_broadcasts_to(operand given, const char *whose, gpuc_shape shape);
 
+bool same_shape(gpuc_shape a, gpuc_shape b);
+
 // For a kernel's scalar parameter: the tensor, or a number in place of GPUC_NONE.
 gpuc_value tensor_or(gpuc_tensor *tensor, int absent);
 
@@ -48,6 +50,7 @@ gpuc_tensor *call_layer(kernel_name kernel, const gpuc_tensor *weights, gpuc_dty
 // Options for CALL_WITH().
 #define CALL_OPTIONS(...) GPUC_OPTIONS(gpuc_call_options, __VA_ARGS__)
 #define WITH_CONSTANT(name, value) .constants = (gpuc_value[]){GPUC_NAMED(name, value)}, .constant_count = 1
+#define WITH_CONSTANTS(list) .constants = (list), .constant_count = COUNT_OF(list)
 #define INTO(tensor) .destinations = (gpuc_value[]){GPUC_VALUE(tensor)}, .destination_count = 1
 
 #endif

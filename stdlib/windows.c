@@ -26,8 +26,7 @@ gpuc_status check_slide(slide along) {
     return GPUC_OK;
 }
 
-// Replaces `*size`, a size of x, with the number of places that the window takes along it.
-static gpuc_status count_places(const gpuc_tensor *x, slide along, bool ceil_mode, int64_t *size) {
+gpuc_status count_places(const gpuc_tensor *x, slide along, bool ceil_mode, int64_t *size) {
     gpuc_status status = check_slide(along);
     if (status != GPUC_OK)
         return status;
@@ -42,6 +41,15 @@ static gpuc_status count_places(const gpuc_tensor *x, slide along, bool ceil_mod
     int64_t last = travel / along.stride;
     *size = ceil_mode && last * along.stride >= along.before + *size ? last : last + 1;
     return GPUC_OK;
+}
+
+gpuc_status check_pool_padding(slide along) {
+    int64_t wider = along.before > along.after ? along.before : along.after;
+    if (wider < span_of(along))
+        return GPUC_OK;
+    return fail(GPUC_ERROR_INVALID_ARGUMENT,
+                "the padding along the %s is %lld and the window spans %lld, so a window could hold only padding",
+                along.axis, (long long)wider, (long long)span_of(along));
 }
 
 bool slide_window(const gpuc_tensor *x, window moves, bool ceil_mode, gpuc_shape *shape) {

@@ -8,7 +8,7 @@
 // Kernels index with int. Under this limit, no sum of a position and a window's span can overflow.
 #define MAX_EXTENT (INT64_C(1) << 30)
 
-// How a window moves along the height or the width.
+// How a window moves along one axis.
 typedef struct slide {
     const char *axis;
     int64_t taps, stride, dilation, before, after;
@@ -29,6 +29,12 @@ window make_window(const int64_t taps[2], const int64_t stride[2], const int64_t
 // Fails unless its numbers are in range, after which span_of() cannot overflow.
 gpuc_status check_slide(slide along);
 int64_t span_of(slide along);
+
+// Replaces `*size`, a size of x, with the number of places that the window takes along it.
+gpuc_status count_places(const gpuc_tensor *x, slide along, bool ceil_mode, int64_t *size);
+
+// Fails if a window could hold only padding.
+gpuc_status check_pool_padding(slide along);
 
 // Turns the [N, C, H, W] shape of x into that of the result. `x` is for messages.
 bool slide_window(const gpuc_tensor *x, window moves, bool ceil_mode, gpuc_shape *shape);

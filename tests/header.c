@@ -30,6 +30,13 @@ ENDS_WITH(gpuc_sdpa_options, offset);
 ENDS_WITH(gpuc_rope_options, rotated);
 ENDS_WITH(gpuc_conv_options, output_pad);
 ENDS_WITH(gpuc_pool_options, pad);
+ENDS_WITH(gpuc_conv3d_options, output_pad);
+ENDS_WITH(gpuc_pool3d_options, pad);
+ENDS_WITH(gpuc_resample_options, spread);
+ENDS_WITH(gpuc_grid_sample_options, padding);
+ENDS_WITH(gpuc_roi_align_options, samples);
+ENDS_WITH(gpuc_nms_options, limit);
+ENDS_WITH(gpuc_loss_options, ignored);
 
 TEST(a_value_takes_its_kind_from_its_type) {
     CHECK(GPUC_VALUE((short)-2).kind == GPUC_VALUE_INT && GPUC_VALUE((short)-2).as.integer == -2);

@@ -156,3 +156,10 @@ TEST(attention_refuses_bad_shapes_and_options) {
     CHECK_ERROR(!gpuc_rope(q, GPUC_NONE, FLOATS(1), NULL), GPUC_ERROR_INVALID_SHAPE, "it must be [2]");
     CHECK_ERROR(!gpuc_rope(q, GPUC_NONE, GPUC_NONE, GPUC_ROPE(.base = -1)), GPUC_ERROR_INVALID_ARGUMENT, "positive");
 }
+
+TEST(pairs_turn_by_the_angles_given) {
+    gpuc_tensor *x = FLOATS(1, 2, 3, 4, 5), *cosines = FLOATS(0, -1), *sines = FLOATS(1, 0);
+    CHECK_VALUES(gpuc_rotate_pairs(x, cosines, sines, false), -3, -2, 1, -4, 5);
+    CHECK_VALUES(gpuc_rotate_pairs(x, cosines, sines, true), -2, 1, -3, -4, 5);
+    CHECK_ERROR(!gpuc_rotate_pairs(x, x, x, false), GPUC_ERROR_INVALID_SHAPE, "D / 2 or fewer");
+}

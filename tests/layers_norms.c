@@ -126,6 +126,34 @@ TEST(batch_norm_agrees_with_plain_c) {
         check_batch_norm(dtype, GPUC_SHAPE(3, 19), 1, true, false);
 }
 
+TEST(group_norm_agrees_with_plain_c) {
+    EACH_TYPE (dtype, GPUC_F32) {
+        known x = random_known(dtype, GPUC_SHAPE(2, 6, 5), SCATTERED, dtype == GPUC_F32 ? 1e4 : 0);
+        known scale = random_known(dtype, GPUC_SHAPE(6), ROW_MAJOR, 0), expected = blank(x.shape);
+        for (size_t i = 0; i < x.count; i++) {
+            moments own = moments_of(x, 15, 4, i / 15);
+            expected.at[i] = (x.at[i] - own.mean) / sqrt(own.variance + 0.01) * scale.at[i / 5 % 6];
+        }
+        CHECK_AGREES(gpuc_group_norm(x.tensor, 2, scale.tensor, GPUC_NONE, 0.01), as_float(dtype), expected);
+        CHECK_ERROR(!gpuc_group_norm(x.tensor, 4, GPUC_NONE, GPUC_NONE, 0), GPUC_ERROR_INVALID_ARGUMENT, "must divide");
+    }
+}
+
+TEST(norms_along_one_axis) {
+    gpuc_tensor *x = gpuc_reshape(FLOATS(3e30F, -4e30F, 0, 0, 0.3F, 0.4F), GPUC_SHAPE(3, 2));
+    CHECK_VALUES(gpuc_normalize(x, 2, 1, 1), 0.6, -0.8, 0, 0, 0.3, 0.4);
+    CHECK_VALUES(gpuc_local_response_norm(counting(GPUC_SHAPE(1, 3)), 2, 2, 0.5, 4), 0, 1.0 / 3, 2 / sqrt(8));
+}
+
+TEST(losses_weigh_and_ignore_their_targets) {
+    gpuc_tensor *x = counting(GPUC_SHAPE(3, 2)), *targets = VECTOR(GPUC_I32, int32_t, 1, -100, 0);
+    const gpuc_loss_options *ignoring = GPUC_LOSS(.ignores = true, .ignored = -100);
+    CHECK_VALUES(gpuc_nll_loss(x, targets, FLOATS(2, 3), ignoring), -(3 * 1 + 2 * 4) / 5.0);
+    CHECK_VALUES(gpuc_cross_entropy(x, targets, FLOATS(2, 3), ignoring), log(1 + exp(1)) - 3 / 5.0);
+    CHECK_ERROR(gpuc_nll_loss(x, targets, FLOATS(2, 3), NULL) && gpuc_sync(gpu) != GPUC_OK, GPUC_ERROR_ASSERTION,
+                "not one of the classes");
+}
+
 TEST(norms_refuse_bad_shapes_and_options) {
     gpuc_tensor *x = counting(GPUC_SHAPE(2, 3)), *pair = FLOATS(1, 2);
     CHECK_ERROR(!gpuc_log_softmax(x, 2), GPUC_ERROR_INVALID_ARGUMENT, "log_softmax: axis 2 is out of range");

@@ -139,3 +139,18 @@ TEST(matmul_refuses_bad_shapes) {
     gpuc_tensor *flags = VECTOR(GPUC_BOOL, bool, true);
     CHECK_ERROR(!gpuc_matmul(flags, flags, GPUC_NONE, NULL), GPUC_ERROR_UNSUPPORTED, "bool");
 }
+
+#define EINSUM(equation, ...) \
+    gpuc_einsum((equation), (gpuc_tensor *[]){__VA_ARGS__}, COUNT_OF(((gpuc_tensor *[]){__VA_ARGS__})))
+
+TEST(einsum_follows_numpy) {
+    gpuc_tensor *square = counting(GPUC_SHAPE(2, 2)), *wide = counting(GPUC_SHAPE(2, 3)), *pair = FLOATS(1, 10);
+    CHECK_VALUES(EINSUM("ba", wide), 0, 3, 1, 4, 2, 5);
+    CHECK_VALUES(EINSUM("...ii -> ...i", counting(GPUC_SHAPE(2, 2, 2))), 0, 3, 4, 7);
+    CHECK_VALUES(EINSUM("i,ij,jk->k", pair, square, wide), 93, 144, 195);
+    CHECK_VALUES(EINSUM("ii,...", square, pair), 3, 30);
+    CHECK_ERROR(!EINSUM("ij,jk", wide, square), GPUC_ERROR_INVALID_SHAPE, "'j' has the size 3 elsewhere");
+    CHECK_ERROR(!EINSUM("ijk", wide), GPUC_ERROR_INVALID_SHAPE, "operand 0 is [2, 3], but has 3 labels");
+    CHECK_ERROR(!EINSUM("ij->ik", wide), GPUC_ERROR_INVALID_ARGUMENT, "the result's 'k'");
+    CHECK_ERROR(!EINSUM("ij,j", wide), GPUC_ERROR_INVALID_ARGUMENT, "not an equation for 1 operand");
+}

@@ -1,0 +1,143 @@
+// The operators whose places come from a tensor: sampling at a grid, pooling within boxes, and choosing among boxes.
+#include "stdlib/indices.h"
+#include "stdlib/layer.h"
+
+extern const char embedded_boxes[], embedded_resize[];
+
+// ---- Grids
+
+static gpuc_tensor *grid_sample(gpuc_tensor *x, gpuc_tensor *grid, gpuc_resize_mode mode,
+                                const gpuc_grid_sample_options *given) {
+    gpuc_grid_sample_options options;
+    if (read_options("gpuc_grid_sample_options", given, &options, sizeof options) != GPUC_OK)
+        return NULL;
+    if ((unsigned)mode > GPUC_RESIZE_BICUBIC || (unsigned)options.padding > GPUC_PAD_EDGE)
+        return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "the mode is %d and the padding %d; each goes from 0 to 2",
+                      (int)mode, (int)options.padding);
+    gpuc_shape shape = gpuc_tensor_shape(x), points = gpuc_tensor_shape(grid);
+    if ((shape.rank != 4 && shape.rank != 5) || points.rank != shape.rank || points.sizes[0] != shape.sizes[0] ||
+        points.sizes[points.rank - 1] != shape.rank - 2)
+        return REFUSE(GPUC_ERROR_INVALID_SHAPE,
+                      "x is %s and grid is %s; they must be [N, C, H, W] and [N, OH, OW, 2], or "
+                      "[N, C, D, H, W] and [N, OD, OH, OW, 3]",
+                      SHAPE_OF(x), SHAPE_OF(grid));
+    for (int axis = 2; axis < shape.rank; axis++)
+        shape.sizes[axis] = points.sizes[axis - 1];
+    gpuc_shape volumes = shape;
+    if (shape.rank == 4) {
+        volumes = GPUC_SHAPE(shape.sizes[0], shape.sizes[1], 1, shape.sizes[2], shape.sizes[3]);
+        x = with_new_axis(x, 2);
+        grid = with_new_axis(grid, 1);
+    }
+    if (!x || !grid)
+        return NULL;
+    gpuc_dtype dtype = PROMOTE_FLOATS(x), computed = PROMOTE_FLOATS(x, grid);
+    const gpuc_value constants[] = {GPUC_NAMED("mode", (int)mode), GPUC_NAMED("padding", (int)options.padding),
+                                    GPUC_NAMED("align_corners", options.align_corners),
+                                    GPUC_NAMED("is_volume", (bool)(shape.rank == 5))};
+    return reshaped(CALL_WITH(KERNEL(resize, grid_sample),
+                              CALL_OPTIONS(.shape = &volumes, .result_type = dtype, WITH_CONSTANTS(constants)),
+                              GPUC_VALUE(computed_as(x, computed)), GPUC_VALUE(computed_as(grid, computed))),
+                    shape);
+}
+
+gpuc_tensor *gpuc_grid_sample(gpuc_tensor *x, gpuc_tensor *grid, gpuc_resize_mode mode,
+                              const gpuc_grid_sample_options *options) {
+    operation call;
+    if (!OPERATION_BEGIN(&call, "grid_sample", OPERAND(x), OPERAND(grid)))
+        return NULL;
+    return operation_end(&call, grid_sample(x, grid, mode, options));
+}
+
+// ---- Pooling within boxes
+
+static gpuc_tensor *roi_align(gpuc_tensor *x, gpuc_tensor *boxes, gpuc_tensor *images, int64_t height, int64_t width,
+                              const gpuc_roi_align_options *given) {
+    gpuc_roi_align_options options;
+    if (read_options("gpuc_roi_align_options", given, &options, sizeof options) != GPUC_OK ||
+        check_integers(OPERAND(images)) != GPUC_OK)
+        return NULL;
+    gpuc_shape from = gpuc_tensor_shape(x), named = gpuc_tensor_shape(images);
+    if (from.rank != 4 || named.rank != 1 || !same_shape(gpuc_tensor_shape(boxes), GPUC_SHAPE(named.sizes[0], 4)))
+        return REFUSE(GPUC_ERROR_INVALID_SHAPE,
+                      "x is %s, boxes is %s and images is %s; they must be [N, C, H, W], [K, 4] and [K]", SHAPE_OF(x),
+                      SHAPE_OF(boxes), SHAPE_OF(images));
+    if (height < 1 || width < 1 || options.samples < 0)
+        return REFUSE(GPUC_ERROR_INVALID_ARGUMENT,
+                      "the bins are %lld by %lld with %lld samples; the sizes must be positive, and samples 0 or more",
+                      (long long)height, (long long)width, (long long)options.samples);
+    gpuc_shape shape = GPUC_SHAPE(named.sizes[0], from.sizes[1], height, width);
+    gpuc_dtype dtype = PROMOTE_FLOATS(x);
+    const gpuc_value constants[] = {GPUC_NAMED("aligned", options.aligned), GPUC_NAMED("largest", options.largest)};
+    return CALL_WITH(KERNEL(boxes, roi_align),
+                     CALL_OPTIONS(.shape = &shape, .result_type = dtype, WITH_CONSTANTS(constants)),
+                     GPUC_VALUE(computed_as(x, dtype)), GPUC_VALUE(computed_as(boxes, dtype)), GPUC_VALUE(images),
+                     GPUC_VALUE(options.scale != 0 ? options.scale : 1), GPUC_VALUE(options.samples));
+}
+
+gpuc_tensor *gpuc_roi_align(gpuc_tensor *x, gpuc_tensor *boxes, gpuc_tensor *images, int64_t height, int64_t width,
+                            const gpuc_roi_align_options *options) {
+    operation call;
+    if (!OPERATION_BEGIN(&call, "roi_align", OPERAND(x), OPERAND(boxes), OPERAND(images)))
+        return NULL;
+    return operation_end(&call, roi_align(x, boxes, images, height, width, options));
+}
+
+// ---- Non-maximum suppression
+
+// Lists of scores that are neighbours and have the same boxes, as an image's classes do, share one copy of them.
+static gpuc_tensor *sets_of_boxes(gpuc_tensor *boxes, gpuc_shape scores) {
+    gpuc_shape shape = with_rank(gpuc_tensor_shape(boxes), scores.rank + 1);
+    bool is_shared = true;
+    for (int axis = scores.rank - 2; axis >= 0; axis--) {
+        is_shared = is_shared && shape.sizes[axis] == 1;
+        shape.sizes[axis] = is_shared ? 1 : scores.sizes[axis];
+    }
+    return reshaped(broadcast(boxes, shape), around_axis(shape, shape.rank - 2));
+}
+
+static bool boxes_fit_scores(gpuc_shape boxes, gpuc_shape scores) {
+    if (boxes.rank < 2 || scores.rank == GPUC_MAX_RANK || boxes.rank > scores.rank + 1)
+        return false;
+    boxes = with_rank(boxes, scores.rank + 1);
+    for (int axis = 0; axis < scores.rank; axis++)
+        if (boxes.sizes[axis] != scores.sizes[axis] && (boxes.sizes[axis] != 1 || axis == scores.rank - 1))
+            return false;
+    return boxes.sizes[scores.rank] == 4;
+}
+
+static gpuc_tensor *nms(gpuc_tensor *boxes, gpuc_tensor *scores, double max_overlap, double min_score,
+                        const gpuc_nms_options *given) {
+    gpuc_nms_options options;
+    gpuc_shape listed = gpuc_tensor_shape(scores);
+    if (read_options("gpuc_nms_options", given, &options, sizeof options) != GPUC_OK)
+        return NULL;
+    if (!boxes_fit_scores(gpuc_tensor_shape(boxes), listed))
+        return REFUSE(GPUC_ERROR_INVALID_SHAPE, "boxes is %s and scores is %s; they must be [..., N, 4] and [..., N]",
+                      SHAPE_OF(boxes), SHAPE_OF(scores));
+    if (!(max_overlap >= 0 && max_overlap <= 1) || options.limit < 0)
+        return REFUSE(GPUC_ERROR_INVALID_ARGUMENT,
+                      "max_overlap is %g and the limit %lld; they must be from 0 to 1, and 0 or more", max_overlap,
+                      (long long)options.limit);
+    gpuc_context *context = gpuc_tensor_context(scores);
+    gpuc_shape shape = listed, rows = around_axis(listed, listed.rank - 1);
+    int64_t count = rows.sizes[1], limit = options.limit > 0 && options.limit < count ? options.limit : count;
+    shape.sizes[shape.rank - 1] = limit;
+    if (gpuc_tensor_count(scores) == 0)
+        return gpuc_zeros(context, GPUC_I64, shape);
+    rows.rank = 2;
+    gpuc_tensor *kept =
+        CALL_WITH(KERNEL(boxes, suppress), CALL_OPTIONS(WITH_CONSTANT("centred", options.centred)),
+                  GPUC_VALUE(sets_of_boxes(boxes, listed)), GPUC_VALUE(reshaped(scores, rows)), GPUC_VALUE(max_overlap),
+                  GPUC_VALUE(min_score), GPUC_VALUE(gpuc_full(context, GPUC_I32, GPUC_SHAPE(rows.sizes[0], limit), -1)),
+                  GPUC_VALUE(gpuc_full(context, GPUC_I32, rows, 0)));
+    return reshaped(converted(kept, GPUC_I64), shape);
+}
+
+gpuc_tensor *gpuc_nms(gpuc_tensor *boxes, gpuc_tensor *scores, double max_overlap, double min_score,
+                      const gpuc_nms_options *options) {
+    operation call;
+    if (!OPERATION_BEGIN(&call, "nms", OPERAND(boxes), OPERAND(scores)))
+        return NULL;
+    return operation_end(&call, nms(boxes, scores, max_overlap, min_score, options));
+}
