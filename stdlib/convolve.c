@@ -33,8 +33,7 @@ static gpuc_status check_filters(const gpuc_tensor *x, int64_t channels, const g
 
 static gpuc_tensor *as_rows(gpuc_tensor *w) {
     const gpuc_shape shape = gpuc_tensor_shape(w);
-    return reshaped(
-        w, GPUC_SHAPE(shape.sizes[0], shape.sizes[1] * shape.sizes[2] * (shape.rank == 4 ? shape.sizes[3] : 1)));
+    return reshaped(w, GPUC_SHAPE(shape.sizes[0], shape.sizes[1] * shape.sizes[2] * shape.sizes[3]));
 }
 
 // Calls either kernel for a result [N, O, OH, OW].
@@ -53,6 +52,52 @@ static gpuc_tensor *convolve(kernel_name kernel, gpuc_tensor *images, gpuc_tenso
 }
 
 // ---- Convolution
+//
+// A processor's vectors are best filled with channels, of which there are a round number, and not with the short rows
+// of a network's later layers. So there the result is stored with its channels last, which the operators after it keep.
+
+enum {
+    FEWEST_CHANNELS_LAST = 16
+};
+
+static gpuc_tensor *convolve_by_pixel(gpuc_tensor *images, gpuc_tensor *w, gpuc_tensor *bias, int64_t groups,
+                                      window moves, gpuc_shape shape) {
+    gpuc_dtype dtype = promote_layer(images, w, bias);
+    images = in_groups(computed_as(images, dtype), 1, groups);
+    w = in_groups(computed_as(w, dtype), 0, groups);
+    bias = in_groups(bias_computed_as(bias, w, dtype), 0, groups);
+    const int64_t *sizes = shape.sizes;
+    gpuc_shape pixels = GPUC_SHAPE(sizes[0], sizes[2] * sizes[3], groups, sizes[1] / groups);
+    return reshaped(CALL_LAYER(KERNEL(convolve, conv2d_by_pixel), w, dtype, &pixels, GPUC_VALUE(images), GPUC_VALUE(w),
+                               GPUC_VALUE(bias), GPUC_VALUE(sizes[3]), WINDOW_ARGUMENTS(moves)),
+                    GPUC_SHAPE(sizes[0], sizes[2], sizes[3], sizes[1]));
+}
+
+static gpuc_tensor *convolve_depthwise(gpuc_tensor *images, gpuc_tensor *w, gpuc_tensor *bias, window moves,
+                                       gpuc_shape shape) {
+    gpuc_dtype dtype = promote_layer(images, w, bias);
+    const int64_t *sizes = shape.sizes;
+    w = row_major(permuted(computed_as(w, dtype), GPUC_AXES(1, 2, 3, 0)),
+                  GPUC_SHAPE(moves.down.taps, moves.across.taps, sizes[1]));
+    gpuc_shape stored = GPUC_SHAPE(sizes[0], sizes[2], sizes[3], sizes[1]);
+    return CALL_LAYER(KERNEL(convolve, conv2d_depthwise), w, dtype, &stored, GPUC_VALUE(computed_as(images, dtype)),
+                      GPUC_VALUE(w), GPUC_VALUE(bias_computed_as(bias, w, dtype)), WINDOW_ARGUMENTS(moves));
+}
+
+// `w` is [O, C / groups, KH, KW], and the result [N, O, OH, OW].
+static gpuc_tensor *convolve_images(gpuc_tensor *images, gpuc_tensor *w, gpuc_tensor *bias, int64_t groups,
+                                    window moves, gpuc_shape shape) {
+    if (!w)
+        return NULL;
+    bool may_go_last = gpuc_device(gpuc_tensor_context(w))->kind == GPUC_DEVICE_CPU && !gpuc_quantized_format(w) &&
+                       shape.sizes[1] >= FEWEST_CHANNELS_LAST && gpuc_tensor_count(images) > 0;
+    bool is_depthwise = groups == shape.sizes[1] && gpuc_tensor_shape(w).sizes[1] == 1;
+    if (may_go_last && shape.sizes[1] / groups >= FEWEST_CHANNELS_LAST)
+        return permuted(convolve_by_pixel(images, w, bias, groups, moves, shape), GPUC_AXES(0, 3, 1, 2));
+    if (may_go_last && is_depthwise && gpuc_tensor_strides(images)[1] == 1)
+        return permuted(convolve_depthwise(images, w, bias, moves, shape), GPUC_AXES(0, 3, 1, 2));
+    return convolve(KERNEL(convolve, conv2d), images, as_rows(w), bias, groups, moves, shape);
+}
 
 static gpuc_tensor *conv2d(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias, const gpuc_conv_options *given) {
     gpuc_conv_options options;
@@ -69,8 +114,7 @@ static gpuc_tensor *conv2d(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias, co
         !slide_window(x, moves, false, &shape))
         return NULL;
     shape.sizes[1] = filters.sizes[0];
-    gpuc_tensor *result = convolve(KERNEL(convolve, conv2d), images, as_rows(w), bias, options.groups, moves, shape);
-    return from_channels_first(result, options.channels_last);
+    return from_channels_first(convolve_images(images, w, bias, options.groups, moves, shape), options.channels_last);
 }
 
 gpuc_tensor *gpuc_conv2d(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias, const gpuc_conv_options *options) {
@@ -99,7 +143,7 @@ static gpuc_tensor *conv1d(gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias, co
         !slide_window(x, moves, false, &shape))
         return NULL;
     shape.sizes[1] = gpuc_tensor_shape(w).sizes[0];
-    gpuc_tensor *result = convolve(KERNEL(convolve, conv2d), images, as_rows(w), bias, options.groups, moves, shape);
+    gpuc_tensor *result = convolve_images(images, with_new_axis(w, 2), bias, options.groups, moves, shape);
     result = reshaped(result, GPUC_SHAPE(shape.sizes[0], shape.sizes[1], shape.sizes[3]));
     return options.channels_last ? with_axes_swapped(result, 1, 2) : result;
 }

@@ -4,6 +4,11 @@
 
 #include "compiler/analysis/dependence.h"
 
+// On a processor, the longest loop over which a scalar load's guard can be traded for a pointer to zeros.
+enum {
+    LONGEST_ZERO_RUN = 4096
+};
+
 ir_node *cost_times(ir_program *program, ir_node *a, ir_node *b);
 ir_node *cost_of_extents(ir_program *program, ir_list extents);
 ir_node *elements_of_call(ir_program *program); // in its tensors and its results

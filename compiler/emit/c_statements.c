@@ -154,6 +154,7 @@ static void write_loop(c_writer *self, const ir_node *loop) {
     declare_all(self, control->carried, ir_initials(loop));
     if (loop->op == IR_FOR)
         declare(self, ir_counter(loop), ir_operand(loop, FOR_START));
+    c_declare_cursors(self, loop);
     if (c_kind(self, loop) == VARYING)
         open_masked_loop(self, loop);
     else if (loop->op == IR_FOR)
@@ -199,6 +200,8 @@ void c_write_region(c_writer *self, const ir_region *region) {
             c_write_atomic(self, node);
         } else if (node->op == IR_PREFETCH) {
             c_write_prefetch(self, node);
+        } else if (self->has_cursor[node->id]) {
+            c_write_cursor_load(self, node);
         } else if (node->array) {
             c_write_load(self, node);
         } else if (node->op == IR_FAULT) {

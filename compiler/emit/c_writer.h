@@ -25,6 +25,7 @@ typedef struct c_writer {
     emitted_launch *launch;
     const variance *variances;
     bool *is_written;   // by id, for accesses that are written with another
+    bool *has_cursor;   // by id, for the loads that c_cursors.c has prepared
     ir_node ***put_off; // by the id of a store, those that are written in its place
     LIST(c_tally) tallies;
     bool is_exported; // the code cannot count on the C compiler's options
@@ -86,6 +87,10 @@ void c_choose_tallies(c_writer *self);
 void c_clear_tallies(c_writer *self);
 void c_flush_tallies(c_writer *self);
 void c_write_atomic(c_writer *self, const ir_node *atomic);
+
+// c_cursors.c
+void c_declare_cursors(c_writer *self, const ir_node *loop);
+void c_write_cursor_load(c_writer *self, const ir_node *load);
 
 // c_memory.c
 bool c_is_adjacent(c_writer *self, const ir_node *offset);

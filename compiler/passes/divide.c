@@ -19,9 +19,37 @@ static bool divides_index(const ir_node *node, const ir_node *launch) {
            ir_operand(node, 0)->region->owner == launch && ir_on_host(ir_operand(node, 1));
 }
 
+static bool is_same_division(const ir_node *node, const ir_node *dividing) {
+    return (node->op == IR_DIV || node->op == IR_REM) && ir_operand(node, 0) == ir_operand(dividing, 0) &&
+           ir_operand(node, 1) == ir_operand(dividing, 1);
+}
+
+// Whether the loops' loads each use both the row and the column or neither, as those of a convolution's pixels do. Then
+// a tile gains nothing from two axes, and wastes less at the end of one.
+static bool is_better_whole(ir_program *program, const ir_node *launch, const ir_node *dividing) {
+    enum {
+        ROW = 1,
+        COLUMN = 2
+    };
+    uint8_t *uses = NEW_ARRAY(program->job, uint8_t, launch->control->node_count);
+    bool is_used = false;
+    IR_WALK (node, launch) {
+        for (int i = 0; i < node->operands.count; i++)
+            uses[node->id] |= ir_on_host(ir_operand(node, i)) ? 0 : uses[ir_operand(node, i)->id];
+        if (is_same_division(node, dividing))
+            uses[node->id] = node->op == IR_DIV ? ROW : COLUMN;
+        if (node->op != IR_LOAD || !ir_innermost_loop(node) || !uses[node->id])
+            continue;
+        if (uses[node->id] != (ROW | COLUMN))
+            return false;
+        is_used = true;
+    }
+    return is_used && ir_operand(dividing, 0)->number < launch->operands.count - 1;
+}
+
 static const ir_node *find_division(ir_program *program, const ir_node *launch) {
     IR_WALK (node, launch) {
-        if (!divides_index(node, launch))
+        if (!divides_index(node, launch) || is_better_whole(program, launch, node))
             continue;
         ir_node *divisor = ir_operand(node, 1);
         ir_node *extent = ir_operand(launch, ir_operand(node, 0)->number);

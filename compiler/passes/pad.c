@@ -44,10 +44,22 @@ static bool is_only_load(const ir_node *launch, const ir_node *load) {
     return true;
 }
 
+// The C emitter tests such a guard once for the whole loop, and reads a run of zeros if it fails.
+static bool is_tested_once(ir_program *program, const dependence *known, const ir_node *load) {
+    const ir_node *loop = ir_innermost_loop(load);
+    int64_t trips = loop->op == IR_FOR && ir_operand(loop, FOR_END)->op == IR_CONSTANT
+                        ? ir_operand(loop, FOR_END)->value.integer
+                        : 0;
+    return trips >= FEWEST_READS && trips <= LONGEST_ZERO_RUN && !ir_is_inside(ir_operand(load, 0), loop) &&
+           !depends_on(known, load, axis_index(known, last_axis(known))) &&
+           is_adjacent_along(program, known, load, ir_counter(loop));
+}
+
 static bool plan_padding(ir_program *program, const dependence *known, const ir_node *load, padding *self) {
     *self = (padding){.load = load};
     if (load->op != IR_LOAD || load->array->kind != ARRAY_INPUT || load->array->packing.format ||
-        !ir_innermost_loop(load) || !note_tests(self, ir_operand(load, 0)) || !is_only_load(known->launch, load))
+        !ir_innermost_loop(load) || !note_tests(self, ir_operand(load, 0)) || !is_only_load(known->launch, load) ||
+        !known->axes || is_tested_once(program, known, load))
         return false;
     ir_list indexes = ir_access_indexes(load);
     for (int axis = 0; axis < indexes.count; axis++) {

@@ -36,7 +36,7 @@ static const double load_cost = 8, scalar_load_cost = 2, scalar_cost = 0.5;
 // Doubling a tile has to save about 6%.
 static const double size_penalty = 0.08;
 
-static const int gpu_sides[] = {1, 2, 4, 8, 16, 0}, processor_sides[] = {1, 2, 3, 4, 6, 8, 12, 16, 0};
+static const int gpu_sides[] = {1, 2, 4, 8, 16, 0}, processor_sides[] = {1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 0};
 
 typedef struct tiling {
     ir_program *program;

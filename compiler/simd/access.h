@@ -183,6 +183,9 @@ INLINE void store_four_bytes(u8 *p, vi32 a, vi32 b, vi32 c, vi32 d) {
 // The compiler may not load the variable's value again in place of keeping it.
 #define settle(variable) __asm__("" : "+m"(variable))
 
+// The compiler may not reason about where the pointer came from, and so undo the choice that was made of it.
+#define conceal(pointer) __asm__("" : "+r"(pointer))
+
 // ---- The cache
 
 #define prefetch(p) __builtin_prefetch(p)
