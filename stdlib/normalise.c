@@ -1,4 +1,5 @@
 // The softmaxes and the norms. Their kernels work along the last axis, and views bring the chosen axes there.
+#include "stdlib/each.h"
 #include "stdlib/layer.h"
 
 #include <math.h>
@@ -113,6 +114,14 @@ static void line_up(const operand *given, int later_axes, gpuc_dtype dtype, gpuc
     }
 }
 
+// The gain is a call of its own, which a graph makes only once. The result is stored as x is.
+static gpuc_tensor *with_statistics(gpuc_tensor *x, gpuc_tensor *const *each, gpuc_dtype dtype, double epsilon) {
+    gpuc_tensor *gain = CALL_WITH(KERNEL(normalise, batch_norm_gain), CALL_OPTIONS(WITH_CONSTANT("epsilon", epsilon)),
+                                  GPUC_VALUE(each[VARIANCE]), tensor_or(each[SCALE], 1));
+    return CALL_FOR_EACH(KERNEL(normalise, batch_norm), dtype, GPUC_VALUE(x), GPUC_VALUE(each[MEAN]), GPUC_VALUE(gain),
+                         tensor_or(each[BIAS], 0));
+}
+
 static gpuc_tensor *batch_norm(gpuc_tensor *x, const operand *given, int axis, double epsilon) {
     gpuc_shape shape = gpuc_tensor_shape(x);
     if (shape.rank == 0)
@@ -132,10 +141,7 @@ static gpuc_tensor *batch_norm(gpuc_tensor *x, const operand *given, int axis, d
     gpuc_tensor *each[PER_CHANNEL_COUNT];
     if (given[MEAN].tensor != GPUC_NONE) {
         line_up(given, shape.rank - 1 - axis, dtype, each);
-        return CALL_WITH(KERNEL(normalise, batch_norm),
-                         CALL_OPTIONS(.result_type = dtype, WITH_CONSTANT("epsilon", epsilon)),
-                         GPUC_VALUE(computed_as(x, dtype)), GPUC_VALUE(each[MEAN]), GPUC_VALUE(each[VARIANCE]),
-                         tensor_or(each[SCALE], 1), tensor_or(each[BIAS], 0));
+        return with_statistics(computed_as(x, dtype), each, dtype, epsilon);
     }
     // Otherwise it is the layer norm of one row for each channel.
     line_up(given, 1, dtype, each);

@@ -51,6 +51,8 @@ static const conv_case conv_cases[] = {
     {GPUC_F32, {1, 7, 9, 9},   {7, 1, 3, 3},   {1, 7, 5, 5},   true,  ROW_MAJOR, CONV(true,  7, {2, 2}, {1, 1}, {1, 1, 1, 1}, {0})},
     {GPUC_F32, {3, 19, 1, 2},  {17, 19, 1, 1}, {3, 17, 5, 2},  true,  ROW_MAJOR, CONV(true,  1, {1, 1}, {1, 1}, {2, 0, 2, 0}, {0})},
     {GPUC_F32, {2, 5, 3, 7},   {6, 5, 1, 1},   {2, 6, 3, 7},   true,  ROW_MAJOR, CONV(false, 1, {1, 1}, {1, 1}, {0, 0, 0, 0}, {0})},
+    {GPUC_F32, {2, 36, 6, 5},  {34, 18, 3, 2}, {2, 34, 3, 6},  true,  ROW_MAJOR, CONV(true,  2, {2, 1}, {1, 2}, {1, 2, 1, 1}, {0})},
+    {GPUC_F32, {1, 20, 6, 7},  {20, 1, 3, 3},  {1, 20, 6, 4},  false, ROW_MAJOR, CONV(true, 20, {1, 2}, {1, 1}, {1, 1, 1, 1}, {0})},
 };
 
 // These have one row.

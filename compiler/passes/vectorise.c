@@ -12,7 +12,6 @@
 #include "compiler/analysis/axes.h"
 #include "compiler/analysis/cost.h"
 #include "compiler/passes/mask.h"
-#include <stdlib.h> //XX
 
 enum {
     LOOP_WEIGHT = 32,
@@ -201,8 +200,6 @@ static ir_node *vectorise_launch(ir_program *program, ir_node *launch) {
     if (!best.extent)
         return launch;
     int parts = choose_parts(program, launch, best.extent, most_parts(program, launch, best_usage));
-    if (getenv("XP") && best_usage.reused) parts = atoi(getenv("XP")); //XX
-    if (getenv("XO")) best_usage.reused = 0; //XX
     return apply_lanes(program, &known, best, parts * width, best_usage.reused);
 }
 
