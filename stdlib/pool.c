@@ -34,9 +34,9 @@ static gpuc_tensor *max_pool2d(gpuc_tensor *x, int64_t height, int64_t width, co
     if (!plan_pooling(x, height, width, options, &plan))
         return NULL;
     gpuc_dtype dtype = gpuc_tensor_dtype(x);
-    gpuc_tensor *result =
-        CALL_LAYER(KERNEL(pool, max_pool2d), GPUC_NONE, dtype, &plan.shape, GPUC_VALUE(plan.images),
-                   lowest_value(dtype), GPUC_VALUE(height), GPUC_VALUE(width), WINDOW_ARGUMENTS(plan.moves));
+    gpuc_tensor *result = call_on_channels(KERNEL(pool, max_pool2d), dtype, plan.shape,
+                                           ARGUMENTS(GPUC_VALUE(plan.images), lowest_value(dtype), GPUC_VALUE(height),
+                                                     GPUC_VALUE(width), WINDOW_ARGUMENTS(plan.moves)));
     return from_channels_first(result, plan.options.channels_last);
 }
 
@@ -54,9 +54,10 @@ static gpuc_tensor *avg_pool2d(gpuc_tensor *x, int64_t height, int64_t width, co
     gpuc_dtype dtype = PROMOTE_FLOATS(x);
     const int64_t *margins = plan.options.count_padding ? plan.options.pad : (int64_t[4]){0};
     gpuc_tensor *result =
-        CALL_LAYER(KERNEL(pool, avg_pool2d), GPUC_NONE, dtype, &plan.shape, GPUC_VALUE(computed_as(plan.images, dtype)),
-                   GPUC_VALUE(height), GPUC_VALUE(width), GPUC_VALUE(margins[0]), GPUC_VALUE(margins[1]),
-                   GPUC_VALUE(margins[2]), GPUC_VALUE(margins[3]), WINDOW_ARGUMENTS(plan.moves));
+        call_on_channels(KERNEL(pool, avg_pool2d), dtype, plan.shape,
+                         ARGUMENTS(GPUC_VALUE(computed_as(plan.images, dtype)), GPUC_VALUE(height), GPUC_VALUE(width),
+                                   GPUC_VALUE(margins[0]), GPUC_VALUE(margins[1]), GPUC_VALUE(margins[2]),
+                                   GPUC_VALUE(margins[3]), WINDOW_ARGUMENTS(plan.moves)));
     return from_channels_first(result, plan.options.channels_last);
 }
 

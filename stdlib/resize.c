@@ -183,10 +183,10 @@ static gpuc_tensor *resize2d(gpuc_tensor *x, int64_t height, int64_t width, cons
         return from_channels_first(filter_axis(rows, 3, shape.sizes[3], across, &options), options.channels_last);
     }
     gpuc_dtype dtype = blends ? PROMOTE_FLOATS(x) : gpuc_tensor_dtype(x);
-    gpuc_tensor *result =
-        CALL_KERNEL(blends ? KERNEL(resize, bilinear) : KERNEL(resize, nearest), dtype, &shape,
-                    GPUC_VALUE(computed_as(images, dtype)), GPUC_VALUE(down.step), GPUC_VALUE(down.start),
-                    GPUC_VALUE(down.unit), GPUC_VALUE(across.step), GPUC_VALUE(across.start), GPUC_VALUE(across.unit));
+    gpuc_tensor *result = call_on_channels(
+        blends ? KERNEL(resize, bilinear) : KERNEL(resize, nearest), dtype, shape,
+        ARGUMENTS(GPUC_VALUE(computed_as(images, dtype)), GPUC_VALUE(down.step), GPUC_VALUE(down.start),
+                  GPUC_VALUE(down.unit), GPUC_VALUE(across.step), GPUC_VALUE(across.start), GPUC_VALUE(across.unit)));
     return from_channels_first(result, options.channels_last);
 }
 

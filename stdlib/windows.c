@@ -67,3 +67,19 @@ gpuc_tensor *to_channels_first(gpuc_tensor *x, bool channels_last) {
 gpuc_tensor *from_channels_first(gpuc_tensor *result, bool channels_last) {
     return channels_last ? permuted(result, GPUC_AXES(0, 2, 3, 1)) : result;
 }
+
+// ---- Kernels that treat each channel alone
+
+gpuc_tensor *call_on_channels(kernel_name kernel, gpuc_dtype result_type, gpuc_shape shape, gpuc_value *arguments,
+                              size_t count) {
+    gpuc_tensor *images = arguments->as.tensor;
+    if (!images)
+        return NULL;
+    const int64_t *sizes = shape.sizes;
+    bool is_inner = sizes[1] > 1 && gpuc_tensor_strides(images)[1] == 1;
+    gpuc_tensor *planes = with_axes_swapped(with_new_axis(images, 4), 1, is_inner ? 4 : 1);
+    gpuc_shape made = GPUC_SHAPE(sizes[0], is_inner ? 1 : sizes[1], sizes[2], sizes[3], is_inner ? sizes[1] : 1);
+    *arguments = GPUC_VALUE(planes);
+    gpuc_tensor *result = call_layer(kernel, GPUC_NONE, result_type, &made, arguments, count);
+    return reshaped(with_axes_swapped(result, 1, is_inner ? 4 : 1), shape);
+}

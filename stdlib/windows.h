@@ -43,4 +43,10 @@ bool slide_window(const gpuc_tensor *x, window moves, bool ceil_mode, gpuc_shape
 gpuc_tensor *to_channels_first(gpuc_tensor *x, bool channels_last);
 gpuc_tensor *from_channels_first(gpuc_tensor *result, bool channels_last);
 
+// call_layer() for a kernel that treats each channel of its first argument alone. The kernel sees those images and its
+// result as [N, outer, H, W, inner]. One of the two is C and the other 1, so that the result is stored as the images
+// are.
+gpuc_tensor *call_on_channels(kernel_name kernel, gpuc_dtype result_type, gpuc_shape shape, gpuc_value *arguments,
+                              size_t count);
+
 #endif
