@@ -31,7 +31,7 @@ SHADERC_LIBS ?= -L$(VULKAN_SDK)/lib -Wl,-rpath,$(VULKAN_SDK)/lib \
 else
 SHADERC_LIBS ?= -lshaderc_combined $(shell pkg-config --libs spirv 2>/dev/null)
 endif
-LIBS = $(SHADERC_LIBS) -ljansson -lstdc++ -lm -ldl -lpthread
+LIBS = $(SHADERC_LIBS) -ljansson -lprotobuf-c -lstdc++ -lm -ldl -lpthread
 
 objects = $(patsubst %.c,$(BUILD)/objects/%.o,$(wildcard $(1)))
 
@@ -39,7 +39,7 @@ KERNELS := $(wildcard stdlib/kernels/*.gpuc)
 PRELUDE := $(sort $(wildcard compiler/prelude/*.gpuc))
 SIMD := $(wildcard $(patsubst %,compiler/simd/%.h,types x86 avx2 avx512 neon portable arithmetic conversions access atomics))
 COMPILER_FILES := $(sort $(wildcard include/gpuc.h support/* compiler/*.* compiler/*/*))
-GENERATED := lexer prelude simd build_id $(patsubst stdlib/kernels/%.gpuc,kernel_%,$(KERNELS)) \
+GENERATED := lexer prelude simd build_id onnx.pb-c $(patsubst stdlib/kernels/%.gpuc,kernel_%,$(KERNELS)) \
     $(patsubst compiler/standalone/%.h,standalone_%,$(wildcard compiler/standalone/*.h))
 LIBRARY_OBJECTS := $(call objects,support/*.c compiler/*.c compiler/*/*.c runtime/*.c runtime/*/*.c stdlib/*.c stdlib/*/*.c) \
     $(GENERATED:%=$(BUILD)/generated/%.o)
@@ -115,5 +115,6 @@ $(BUILD)/gpuc: $(call objects,cli/*.c cli/*/*.c support/reader.c) $(BUILD)/libgp
 	@$(LINK) $^ $(LIBS) -o $@
 
 include examples/examples.mk bench/bench.mk tests/tests.mk packaging/packaging.mk
+include stdlib/onnx/onnx.mk tests/onnx/onnx.mk
 
 -include $(shell find $(BUILD)/objects $(BUILD)/generated -name '*.d' 2>/dev/null)

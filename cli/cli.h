@@ -19,11 +19,12 @@ void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 // Zeroed memory for free(), or NULL after a report.
 void *allocate(size_t count, size_t size);
 
-// ---- options.c: the words after `run` or `compile`
+// ---- options.c: the words after `run`, `compile` or `infer`
 
 typedef enum command_kind {
     COMMAND_RUN = 1 << 0,
     COMMAND_COMPILE = 1 << 1,
+    COMMAND_INFER = 1 << 2,
 } command_kind;
 
 // [NAME=]ARG, as typed.
@@ -59,7 +60,7 @@ typedef struct request {
     uint64_t seed, loop_limit;
     uint64_t steps, bench_runs; // 0 if not given
     const char *fed_parameter;
-    const char *destination, *trace;
+    const char *destination, *trace, *data_root;
     gpuc_code_format code_format;
 } request;
 
@@ -113,7 +114,7 @@ typedef struct draft {
 bool draft_open(draft *file, const char *path);
 bool draft_close(draft *file, bool complete);
 
-// ---- job.c, arguments.c, run.c and compile.c: the commands
+// ---- job.c, arguments.c, run.c, compile.c and infer.c: the commands
 
 // A request with its device open, its kernel set up and its arguments on the device.
 typedef struct job {
@@ -128,11 +129,21 @@ typedef struct job {
 bool job_begin(job *work, const request *asked);
 void job_end(job *work);
 void job_print_warnings(const job *work);
+void print_device(const gpuc_context *gpu);
 
 // Sets the constants and the arguments of a job that has its kernel.
 bool load_inputs(job *work);
 
 bool run_kernel(const job *work);
 bool compile_kernel(const job *work);
+bool infer_model(const request *asked);
+
+// ---- timing.c: --bench, --profile and --trace
+
+bool print_benchmark(const job *work, gpuc_timed_function *call, void *state);
+
+// Starting again discards the times so far.
+bool start_profile(const job *work);
+bool show_profile(const job *work);
 
 #endif

@@ -80,12 +80,16 @@ static const char *device_for(const request *asked) {
     return usual && strncmp(usual, "vulkan", strlen("vulkan")) == 0 ? NULL : "vulkan";
 }
 
+void print_device(const gpuc_context *gpu) {
+    const gpuc_device_info *device = gpuc_device(gpu);
+    fprintf(stderr, "device: %s%s\n", device->name, device->kind == GPUC_DEVICE_SOFTWARE ? ", a software driver" : "");
+}
+
 bool job_begin(job *work, const request *asked) {
     *work = (job){.asked = asked, .gpu = gpuc_open(device_for(asked))};
     if (!work->gpu)
         return report_last_error();
-    const gpuc_device_info *device = gpuc_device(work->gpu);
-    fprintf(stderr, "device: %s%s\n", device->name, device->kind == GPUC_DEVICE_SOFTWARE ? ", a software driver" : "");
+    print_device(work->gpu);
     return prepare_context(work->gpu, asked) && create_kernel(work) && apply_settings(work->kernel, asked) &&
            load_inputs(work);
 }

@@ -13,10 +13,12 @@ enum {
 static const char usage[] =
     "Usage: gpuc run     (FILE | -e SOURCE) [[NAME=]ARG...] [OPTION...]\n"
     "       gpuc compile (FILE | -e SOURCE) [[NAME=]ARG...] [OPTION...] --emit FORMAT\n"
+    "       gpuc infer   MODEL.onnx [[NAME=]ARG...] [OPTION...]\n"
     "       gpuc devices\n"
     "       gpuc --help | --version\n"
     "\n"
     "`run` calls a kernel and prints its result as JSON. `compile` shows the code that the call would run.\n"
+    "`infer` runs an ONNX model, or with no inputs describes it. It takes ONNX's .pb files too.\n"
     "\n"
     "An ARG is a JSON literal, such as -3, true or [[1,2],[3,4]]; a .npy, .json, .jsonl, .csv, .tsv, .png or .jpg\n"
     "file, or - for standard input; or a column or a field, as sales.csv:price. A whole table gives its columns\n"
@@ -56,10 +58,15 @@ static const char usage[] =
     "  --trace FILE             for `run`: writes those times as a Chrome trace\n"
     "  --emit FORMAT            for `compile`: ir; c, for cpu; or glsl, spirv or spirv-asm, for Vulkan\n"
     "\n"
+    "For `infer`, with --device, --seed, --bench, --profile, --trace and the options for tables:\n"
+    "  -o DIR                   writes output_0.npy, output_1.npy and so on there instead of printing\n"
+    "  --data-root DIR          where the model's external data is; by default its own folder\n"
+    "\n"
     "Examples:\n"
     "  gpuc run -e 'sum(price * units) / sum(units)' sales.csv\n"
     "  gpuc run matmul.gpuc a.npy b.npy -o c.npy\n"
-    "  gpuc compile matmul.gpuc 'f32[512,512]' 'f32[512,512]' --emit glsl\n";
+    "  gpuc compile matmul.gpuc 'f32[512,512]' 'f32[512,512]' --emit glsl\n"
+    "  gpuc infer resnet.onnx image.npy -o results\n";
 
 static int wrong_usage(void) {
     fputs("Try 'gpuc --help'.\n", stderr);
@@ -109,13 +116,15 @@ static int show_devices(void) {
 }
 
 static int carry_out(const request *asked) {
+    if (asked->command == COMMAND_INFER)
+        return infer_model(asked) ? EXIT_SUCCESS : EXIT_FAILURE;
     job work;
     bool done = job_begin(&work, asked) && (asked->command == COMMAND_RUN ? run_kernel(&work) : compile_kernel(&work));
     job_end(&work);
     return done ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int kernel_command(command_kind command, char **words, int count) {
+static int serve_command(command_kind command, char **words, int count) {
     binding *room = allocate(4 * (size_t)count, sizeof(binding));
     if (!room)
         return EXIT_FAILURE;
@@ -142,9 +151,11 @@ static int dispatch(const char *command, char **words, int count) {
         {"-h", show_help},         {"help", show_help},
     };
     if (strcmp(command, "run") == 0)
-        return kernel_command(COMMAND_RUN, words, count);
+        return serve_command(COMMAND_RUN, words, count);
     if (strcmp(command, "compile") == 0)
-        return kernel_command(COMMAND_COMPILE, words, count);
+        return serve_command(COMMAND_COMPILE, words, count);
+    if (strcmp(command, "infer") == 0)
+        return serve_command(COMMAND_INFER, words, count);
     for (size_t i = 0; i < COUNT_OF(questions); i++) {
         if (strcmp(command, questions[i].name) != 0)
             continue;
@@ -155,7 +166,7 @@ static int dispatch(const char *command, char **words, int count) {
         report("'%s' takes no arguments", command);
         return wrong_usage();
     }
-    report("unknown command '%s'; the commands are run, compile and devices", command);
+    report("unknown command '%s'; the commands are run, compile, infer and devices", command);
     return wrong_usage();
 }
 

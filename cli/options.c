@@ -1,4 +1,4 @@
-// Turns the words after `run` or `compile` into a request. Whatever is refused here is wrong usage.
+// Turns the words after `run`, `compile` or `infer` into a request. Whatever is refused here is wrong usage.
 #include "cli/cli.h"
 
 #include <ctype.h>
@@ -8,7 +8,9 @@
 
 enum {
     MAX_BENCH_RUNS = 10 * 1000 * 1000,
-    BOTH = COMMAND_RUN | COMMAND_COMPILE,
+    FOR_KERNELS = COMMAND_RUN | COMMAND_COMPILE,
+    FOR_RUNS = COMMAND_RUN | COMMAND_INFER,
+    FOR_ALL = FOR_KERNELS | COMMAND_INFER,
 };
 
 typedef enum option_id {
@@ -37,6 +39,7 @@ typedef enum option_id {
     OPTION_PROFILE,
     OPTION_TRACE,
     OPTION_EMIT,
+    OPTION_DATA_ROOT,
     OPTION_HELP,
 } option_id;
 
@@ -49,33 +52,34 @@ typedef struct option {
 
 // clang-format off
 static const option options[] = {
-    {"-e",                 OPTION_SOURCE,           BOTH,            "a kernel or an expression"},
-    {"--kernel",           OPTION_KERNEL,           BOTH,            "a function's name"},
-    {"--functions",        OPTION_FUNCTIONS,        BOTH,            "a file of helpers"},
-    {"--native-functions", OPTION_NATIVE_FUNCTIONS, BOTH,            "a file of GLSL functions"},
-    {"--map",              OPTION_MAP,              BOTH,            "helpers' names, as in add,product=multiply"},
-    {"--output",           OPTION_OUTPUT,           BOTH,            "one to three sizes, as X[,Y[,Z]]"},
-    {"--shape",            OPTION_SHAPE,            BOTH,            "up to eight sizes, as D0,D1,..."},
-    {"--result-type",      OPTION_RESULT_TYPE,      BOTH,            "an element type, such as i32 or f64"},
-    {"--const",            OPTION_CONST,            BOTH,            "NAME=ARG"},
-    {"--seed",             OPTION_SEED,             BOTH,            "a whole number of up to 64 bits"},
-    {"--loop-limit",       OPTION_LOOP_LIMIT,       BOTH,            "a number of trips, or 0 for no limit"},
+    {"-e",                 OPTION_SOURCE,           FOR_KERNELS,     "a kernel or an expression"},
+    {"--kernel",           OPTION_KERNEL,           FOR_KERNELS,     "a function's name"},
+    {"--functions",        OPTION_FUNCTIONS,        FOR_KERNELS,     "a file of helpers"},
+    {"--native-functions", OPTION_NATIVE_FUNCTIONS, FOR_KERNELS,     "a file of GLSL functions"},
+    {"--map",              OPTION_MAP,              FOR_KERNELS,     "helpers' names, as in add,product=multiply"},
+    {"--output",           OPTION_OUTPUT,           FOR_KERNELS,     "one to three sizes, as X[,Y[,Z]]"},
+    {"--shape",            OPTION_SHAPE,            FOR_KERNELS,     "up to eight sizes, as D0,D1,..."},
+    {"--result-type",      OPTION_RESULT_TYPE,      FOR_KERNELS,     "an element type, such as i32 or f64"},
+    {"--const",            OPTION_CONST,            FOR_KERNELS,     "NAME=ARG"},
+    {"--seed",             OPTION_SEED,             FOR_ALL,         "a whole number of up to 64 bits"},
+    {"--loop-limit",       OPTION_LOOP_LIMIT,       FOR_KERNELS,     "a number of trips, or 0 for no limit"},
     {"--steps",            OPTION_STEPS,            COMMAND_RUN,     "a number of calls from 1 up"},
     {"--feed",             OPTION_FEED,             COMMAND_RUN,     "a parameter's name"},
-    {"--delimiter",        OPTION_DELIMITER,        BOTH,            "tab, space or one punctuation mark"},
-    {"--decimal",          OPTION_DECIMAL,          BOTH,            "a point or a comma"},
-    {"--rows",             OPTION_ROWS,             BOTH,            "row numbers, as FIRST-LAST, FIRST- or -LAST"},
-    {"--missing",          OPTION_MISSING,          BOTH,            "a number, or NaN"},
-    {"--device",           OPTION_DEVICE,           BOTH,            "auto, cpu, vulkan or vulkan:N"},
-    {"--schedule",         OPTION_SCHEDULE,         BOTH,            "auto, none, tune or passes to switch off"},
-    {"--check",            OPTION_CHECK,            BOTH,            NULL},
-    {"-o",                 OPTION_DESTINATION,      BOTH,            "a file's name"},
-    {"--bench",            OPTION_BENCH,            COMMAND_RUN,     "a number of runs from 1 to 10000000"},
-    {"--profile",          OPTION_PROFILE,          COMMAND_RUN,     NULL},
-    {"--trace",            OPTION_TRACE,            COMMAND_RUN,     "a file's name"},
+    {"--delimiter",        OPTION_DELIMITER,        FOR_ALL,         "tab, space or one punctuation mark"},
+    {"--decimal",          OPTION_DECIMAL,          FOR_ALL,         "a point or a comma"},
+    {"--rows",             OPTION_ROWS,             FOR_ALL,         "row numbers, as FIRST-LAST, FIRST- or -LAST"},
+    {"--missing",          OPTION_MISSING,          FOR_ALL,         "a number, or NaN"},
+    {"--device",           OPTION_DEVICE,           FOR_ALL,         "auto, cpu, vulkan or vulkan:N"},
+    {"--schedule",         OPTION_SCHEDULE,         FOR_KERNELS,     "auto, none, tune or passes to switch off"},
+    {"--check",            OPTION_CHECK,            FOR_KERNELS,     NULL},
+    {"-o",                 OPTION_DESTINATION,      FOR_ALL,         "a file's name, or for 'infer' a folder's"},
+    {"--bench",            OPTION_BENCH,            FOR_RUNS,        "a number of runs from 1 to 10000000"},
+    {"--profile",          OPTION_PROFILE,          FOR_RUNS,        NULL},
+    {"--trace",            OPTION_TRACE,            FOR_RUNS,        "a file's name"},
     {"--emit",             OPTION_EMIT,             COMMAND_COMPILE, "ir, c, glsl, spirv or spirv-asm"},
-    {"--help",             OPTION_HELP,             BOTH,            NULL},
-    {"-h",                 OPTION_HELP,             BOTH,            NULL},
+    {"--data-root",        OPTION_DATA_ROOT,        COMMAND_INFER,   "a folder"},
+    {"--help",             OPTION_HELP,             FOR_ALL,         NULL},
+    {"-h",                 OPTION_HELP,             FOR_ALL,         NULL},
 };
 // clang-format on
 
@@ -242,6 +246,8 @@ static bool apply_option(option_id id, char *operand, request *asked) {
         return set_text(&asked->trace, operand);
     case OPTION_EMIT:
         return parse_code_format(operand, &asked->code_format);
+    case OPTION_DATA_ROOT:
+        return set_text(&asked->data_root, operand);
     case OPTION_HELP:
         return asked->wants_help = true;
     }
@@ -263,7 +269,10 @@ static bool parse_option(char **words, int count, int *next, request *asked) {
     if (!found)
         return report("unknown option '%.*s'", (int)length, word);
     if (!(found->commands & asked->command))
-        return report("%s is an option of '%s'", found->name, asked->command == COMMAND_RUN ? "compile" : "run");
+        return report("%s is an option of '%s'", found->name,
+                      found->commands & COMMAND_RUN       ? "run"
+                      : found->commands & COMMAND_COMPILE ? "compile"
+                                                          : "infer");
     char *operand = word + length;
     if (*operand == '=' && !found->operand)
         return report("%s takes no value", found->name);
@@ -287,12 +296,16 @@ static void sort_plain_words(char **words, int count, request *asked) {
     for (int i = 0; i < count; i++) {
         if (i == 0 && !asked->source)
             asked->file = words[i];
+        else if (asked->command == COMMAND_INFER) // where only the model can tell what is a name
+            asked->arguments.items[asked->arguments.count++].text = words[i];
         else
             asked->arguments.items[asked->arguments.count++] = split_binding(words[i]);
     }
 }
 
 static bool check_request(const request *asked) {
+    if (asked->command == COMMAND_INFER)
+        return asked->file || report("no model was given; name its .onnx file");
     if (!asked->file && !asked->source)
         return report("no kernel was given; name its file, or pass its source after -e");
     if (asked->has_output && asked->has_shape)

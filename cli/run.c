@@ -1,7 +1,6 @@
 // `gpuc run`: calls the kernel, steps and times it if asked, and prints or saves the result.
 #include "cli/cli.h"
 
-#include <jansson.h>
 #include <string.h>
 
 static bool returns_a_result(const gpuc_kernel *kernel) {
@@ -59,54 +58,6 @@ static gpuc_status make_timed_call(void *state) {
     return queue_steps(call->work, call->fed) ? GPUC_OK : gpuc_last_error()->code;
 }
 
-static bool print_timings(gpuc_context *gpu, const gpuc_timings *timings) {
-    // clang-format off
-    json_t *summary = json_pack("{ss si sf sf sf sf sf sf sf sf}",
-                                "device",     gpuc_device(gpu)->name,
-                                "runs",       (int)timings->runs,
-                                "compile_ms", gpuc_get_stats(gpu)->compile_ms,
-                                "mean",       timings->mean_ms,
-                                "median",     timings->median_ms,
-                                "std_dev",    timings->std_dev_ms,
-                                "p95",        timings->p95_ms,
-                                "p99",        timings->p99_ms,
-                                "min",        timings->min_ms,
-                                "max",        timings->max_ms);
-    // clang-format on
-    if (!summary)
-        return report("cannot write the timings as JSON");
-    json_dumpf(summary, stdout, JSON_REAL_PRECISION(6));
-    putchar('\n');
-    json_decref(summary);
-    return true;
-}
-
-static bool benchmark(const job *work, gpuc_value *fed) {
-    gpuc_timings *timings =
-        gpuc_benchmark(work->gpu, make_timed_call, &(timed_call){work, fed},
-                       GPUC_OPTIONS(gpuc_benchmark_options, .runs = (int)work->asked->bench_runs, .warm_up = -1));
-    bool is_printed = timings ? print_timings(work->gpu, timings) : report_last_error();
-    gpuc_free(timings);
-    return is_printed;
-}
-
-// Starting again discards the times so far.
-static bool start_profile(const job *work) {
-    return !(work->asked->profiles || work->asked->trace) || gpuc_set_profiling(work->gpu, true) == GPUC_OK ||
-           report_last_error();
-}
-
-static bool show_profile(const job *work) {
-    if (work->asked->profiles) {
-        char *table = gpuc_format_profile(work->gpu);
-        if (!table)
-            return report_last_error();
-        fputs(table, stderr);
-        gpuc_free(table);
-    }
-    return !work->asked->trace || gpuc_save_trace(work->gpu, work->asked->trace) == GPUC_OK || report_last_error();
-}
-
 bool run_kernel(const job *work) {
     const request *asked = work->asked;
     gpuc_value *fed;
@@ -122,5 +73,6 @@ bool run_kernel(const job *work) {
     if (asked->bench_runs == 0)
         return (asked->destination || print_outputs(work->kernel, result)) && show_profile(work);
     gpuc_scope_end(scope); // that call compiled the kernel, and was the warm-up
-    return start_profile(work) && benchmark(work, fed) && show_profile(work);
+    return start_profile(work) && print_benchmark(work, make_timed_call, &(timed_call){work, fed}) &&
+           show_profile(work);
 }

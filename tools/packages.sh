@@ -21,6 +21,8 @@ build  vulkan-validationlayers  vulkan   explicit_layer.d/*khronos_validation.js
 build  libcunit1-dev            header   CUnit/Basic.h
 build  libxxhash-dev            header   xxhash.h
 build  libjansson-dev           header   jansson.h
+build  libprotobuf-c-dev        header   protobuf-c/protobuf-c.h
+build  protobuf-c-compiler      program  protoc-c
 build  libpng-dev               header   png.h
 build  libjpeg-dev              header   jerror.h
 build  libpcre2-dev             header   pcre2posix.h

@@ -48,7 +48,8 @@ static onnx_graph *build_graph(onnx_loader *loader, const Wire__Graph *source, c
 static bool take_steps(onnx_loader *loader, size_t count) {
     loader->steps += count;
     return loader->steps <= MAX_STEPS ||
-           REJECT(GPUC_ERROR_UNSUPPORTED, "with its functions inlined, the model is larger than the limit of about %d nodes",
+           REJECT(GPUC_ERROR_UNSUPPORTED,
+                  "with its functions inlined, the model is larger than the limit of about %d nodes",
                   MAX_STEPS / (STEPS_OF_NODE + 4));
 }
 
@@ -139,7 +140,8 @@ static const Wire__Attribute *follow_references(const scope **names, const Wire_
     const scope *here = *names;
     if (!here->function)
         return NULL;
-    const Wire__Attribute *given = find_attribute(here->call->attributes, here->call->n_attributes, attribute->reference);
+    const Wire__Attribute *given =
+        find_attribute(here->call->attributes, here->call->n_attributes, attribute->reference);
     *names = here->caller;
     if (given && (given = follow_references(names, given)))
         return given;
@@ -259,7 +261,8 @@ static int compare_functions(const void *a, const void *b) {
 }
 
 static const Wire__Function *find_function(const Wire__Model *model, const Wire__Node *call) {
-    const Wire__Function *key = &(Wire__Function){.name = call->op_type, .domain = call->domain, .overload = call->overload};
+    const Wire__Function *key =
+        &(Wire__Function){.name = call->op_type, .domain = call->domain, .overload = call->overload};
     Wire__Function **found =
         model->n_functions ? bsearch(&key, model->functions, model->n_functions, sizeof key, compare_functions) : NULL;
     return found ? *found : NULL;
@@ -291,7 +294,8 @@ static bool inline_call(onnx_loader *loader, const scope *caller, const Wire__No
     for (size_t i = 0; i < call->n_outputs; i++) {
         binding *output = find_here(&names, function->outputs[i]);
         if (!output || !output->slot || output->slot->mark != own)
-            return INCONSISTENT("no node of the function '%s' gives its output '%s'", function->name, function->outputs[i]);
+            return INCONSISTENT("no node of the function '%s' gives its output '%s'", function->name,
+                                function->outputs[i]);
         if (*call->outputs[i])
             output->slot = find_here(caller, call->outputs[i])->slot;
     }
@@ -457,7 +461,8 @@ static onnx_graph *build_graph(onnx_loader *loader, const Wire__Graph *source, c
         return NULL;
     // The weights come last, so that a model which cannot run is refused before they are uploaded.
     for (size_t i = 0; i < source->n_initializers; i++)
-        if (!onnx_read_constant(loader, source->initializers[i], find_here(&names, source->initializers[i]->name)->slot))
+        if (!onnx_read_constant(loader, source->initializers[i],
+                                find_here(&names, source->initializers[i]->name)->slot))
             return NULL;
     return into.graph;
 }

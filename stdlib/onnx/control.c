@@ -1,5 +1,5 @@
-// If, Loop and Scan. Where the host knows the way, a trace takes in the branch or the unrolled trips. Otherwise the node
-// is blocked, and runs outside any trace, with stages of its own for its subgraph.
+// If, Loop and Scan. Where the host knows the way, a trace takes in the branch or the unrolled trips. Otherwise the
+// node is blocked, and runs outside any trace, with stages of its own for its subgraph.
 #include "stdlib/onnx/model.h"
 
 #include <inttypes.h>
@@ -182,8 +182,9 @@ static bool give_outputs(const loop *state, size_t hidden) {
             return false;
     for (size_t i = 0, output = state->carried_count - hidden; i < state->stacked_count; i++, output++)
         if (onnx_wants_output(node, output) &&
-            !onnx_value_hold(&node->outputs.at[output]->value, stack(state, i, item_or_zero(node, "scan_output_axes", i),
-                                                                     item_or_zero(node, "scan_output_directions", i))))
+            !onnx_value_hold(&node->outputs.at[output]->value,
+                             stack(state, i, item_or_zero(node, "scan_output_axes", i),
+                                   item_or_zero(node, "scan_output_directions", i))))
             return false;
     return true;
 }
@@ -263,7 +264,8 @@ static bool find_length(const loop *state, size_t sequences, int64_t *length) {
             return false;
         int64_t size = onnx_input_shape(state->node, state->carried_count + i).sizes[axis];
         if (i > 0 && size != *length)
-            return REJECT(GPUC_ERROR_INVALID_SHAPE, "it scans inputs of lengths %" PRId64 " and %" PRId64, *length, size);
+            return REJECT(GPUC_ERROR_INVALID_SHAPE, "it scans inputs of lengths %" PRId64 " and %" PRId64, *length,
+                          size);
         *length = size;
     }
     return true;
@@ -311,7 +313,8 @@ onnx_outcome onnx_run_scan(onnx_node *node) {
         return ONNX_FAILED;
     size_t carried = node->inputs.count - (size_t)sequences;
     if (sequences < 1 || (size_t)sequences > node->inputs.count || carried > node->outputs.count)
-        return onnx_done_if(INCONSISTENT("num_scan_inputs is %" PRId64 ", which does not fit its inputs and outputs", sequences));
+        return onnx_done_if(
+            INCONSISTENT("num_scan_inputs is %" PRId64 ", which does not fit its inputs and outputs", sequences));
     const onnx_graph *body = subgraph(node, "body", node->inputs.count, node->outputs.count);
     if (!body)
         return ONNX_FAILED;

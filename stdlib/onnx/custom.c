@@ -29,7 +29,8 @@ static gpuc_value attribute_value(onnx_node *node, const onnx_attribute *attribu
     case ATTRIBUTE_GRAPH:
         break;
     }
-    return gpuc_tensor_value(REFUSE(GPUC_ERROR_UNSUPPORTED, "the attribute '%s' is not numeric, so a kernel cannot take it", attribute->name));
+    return gpuc_tensor_value(REFUSE(GPUC_ERROR_UNSUPPORTED,
+                                    "the attribute '%s' is not numeric, so a kernel cannot take it", attribute->name));
 }
 
 gpuc_tensor *onnx_call_custom(onnx_node *node) {
@@ -51,8 +52,9 @@ gpuc_tensor *onnx_call_custom(onnx_node *node) {
         if (place->kind == GPUC_VALUE_TENSOR && !place->as.tensor)
             return NULL;
     }
-    gpuc_tensor *result = gpuc_invoke(kernel, arguments, count,
-                                      GPUC_OPTIONS(gpuc_call_options, .constants = constants, .constant_count = constant_count));
+    gpuc_tensor *result =
+        gpuc_invoke(kernel, arguments, count,
+                    GPUC_OPTIONS(gpuc_call_options, .constants = constants, .constant_count = constant_count));
     for (int i = 1; result && (size_t)i < node->outputs.count; i++)
         onnx_set_output(node, (size_t)i, gpuc_named_output(result, gpuc_output_name(kernel, i)));
     return result;

@@ -34,7 +34,8 @@ bool fold_broadcast(gpuc_shape *shape, const gpuc_shape *other) {
 scalar fold_element(const onnx_value *value, const gpuc_shape *shape, size_t index) {
     size_t place = 0, stride = 1;
     for (int back = 1; back <= value->shape.rank; back++) {
-        size_t size = (size_t)shape->sizes[shape->rank - back], own = (size_t)value->shape.sizes[value->shape.rank - back];
+        size_t size = (size_t)shape->sizes[shape->rank - back],
+               own = (size_t)value->shape.sizes[value->shape.rank - back];
         place += own == 1 ? 0 : index % size * stride;
         index /= size;
         stride *= own;
@@ -143,9 +144,11 @@ static bool fold_arithmetic(onnx_node *node, int kind) {
     for (size_t i = 0; i < out.count; i++) {
         scalar x = fold_element(a, &shape, i), y = fold_element(b, &shape, i);
         if (dtype_is_float(a->dtype))
-            out.numbers[i] = scalar_convert((scalar){.real = on_reals((arithmetic)kind, x.real, y.real)}, GPUC_F64, dtype);
+            out.numbers[i] =
+                scalar_convert((scalar){.real = on_reals((arithmetic)kind, x.real, y.real)}, GPUC_F64, dtype);
         else
-            out.numbers[i] = scalar_convert((scalar){on_integers((arithmetic)kind, x.integer, y.integer)}, GPUC_I64, dtype);
+            out.numbers[i] =
+                scalar_convert((scalar){on_integers((arithmetic)kind, x.integer, y.integer)}, GPUC_I64, dtype);
     }
     return !out.ran_out;
 }

@@ -43,7 +43,8 @@ static bool bind_tensor(const gpuc_onnx *model, const gpuc_onnx_port *port, gpuc
                       SHAPE_OF(tensor), port->description);
     if (is_other_type)
         return onnx_value_hold(value, gpuc_cast(tensor, port->dtype));
-    return onnx_value_hold(value, !gpuc_is_tracing(model->context) && is_at_risk(model, tensor) ? gpuc_clone(tensor) : tensor);
+    return onnx_value_hold(value,
+                           !gpuc_is_tracing(model->context) && is_at_risk(model, tensor) ? gpuc_clone(tensor) : tensor);
 }
 
 static bool bind_number(const gpuc_onnx_port *port, gpuc_value given, onnx_value *value) {
@@ -56,8 +57,8 @@ static bool bind_number(const gpuc_onnx_port *port, gpuc_value given, onnx_value
     scalar converted = scalar_convert(number, from, dtype);
     bool is_exact = scalar_convert(converted, dtype, GPUC_F64).real == scalar_convert(number, from, GPUC_F64).real;
     if (!fits_shape(port, shape) || !(dtype_is_float(dtype) || is_exact))
-        return REJECT(GPUC_ERROR_INVALID_ARGUMENT, "the input '%s' is the number %g, but the model takes %s", port->name,
-                      scalar_convert(number, from, GPUC_F64).real, port->description);
+        return REJECT(GPUC_ERROR_INVALID_ARGUMENT, "the input '%s' is the number %g, but the model takes %s",
+                      port->name, scalar_convert(number, from, GPUC_F64).real, port->description);
     scalar *made = onnx_value_make(value, dtype, shape);
     if (made)
         *made = converted;
@@ -69,7 +70,8 @@ static bool bind(const gpuc_onnx *model, size_t index, gpuc_value given) {
     onnx_value *value = &model->main->inputs.at[index]->value;
     if (value->dtype)
         return REJECT(GPUC_ERROR_INVALID_ARGUMENT, "the input '%s' is given twice", port->name);
-    return given.kind == GPUC_VALUE_TENSOR ? bind_tensor(model, port, given.as.tensor, value) : bind_number(port, given, value);
+    return given.kind == GPUC_VALUE_TENSOR ? bind_tensor(model, port, given.as.tensor, value)
+                                           : bind_number(port, given, value);
 }
 
 // Its place among the ports, or else `count`, after an error that lists them.
@@ -135,7 +137,8 @@ static bool evaluate(gpuc_onnx *model) {
     clear_results(model);
     onnx_outcome outcome = onnx_evaluate(model, model->main);
     if (outcome == ONNX_BLOCKED)
-        fail(GPUC_ERROR_UNSUPPORTED, "the model cannot join a trace, as it has a long loop, or a shape or a branch that depends on data");
+        fail(GPUC_ERROR_UNSUPPORTED,
+             "the model cannot join a trace, as it has a long loop, or a shape or a branch that depends on data");
     return outcome == ONNX_DONE && keep_results(model);
 }
 

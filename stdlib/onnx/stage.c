@@ -67,7 +67,8 @@ static output_name name_output(size_t index) {
 }
 
 static bool is_in_key(const onnx_slot *slot, const onnx_value *value) {
-    bool is_like_shape = !dtype_is_float(value->dtype) && value->shape.rank <= 1 && onnx_value_count(value) <= LONGEST_SHAPE;
+    bool is_like_shape =
+        !dtype_is_float(value->dtype) && value->shape.rank <= 1 && onnx_value_count(value) <= LONGEST_SHAPE;
     return slot->host_need == HOST_NEEDS || (slot->host_need == HOST_MAY_FOLD && is_like_shape);
 }
 
@@ -116,7 +117,8 @@ static bool substitute(onnx_stage *stage, gpuc_tensor *const *inputs) {
         const onnx_value known = {real.dtype, real.shape, .numbers = real.numbers};
         slot->value = (onnx_value){0};
         if (done && real.dtype)
-            done = is_in_key(slot, &real) ? onnx_value_copy(&slot->value, &known) : onnx_value_hold(&slot->value, *inputs++);
+            done = is_in_key(slot, &real) ? onnx_value_copy(&slot->value, &known)
+                                          : onnx_value_hold(&slot->value, *inputs++);
     }
     return done;
 }
@@ -207,9 +209,9 @@ static bool is_worth_a_graph(onnx_stage *stage) {
 
 static bool run_graph(onnx_stage *stage, size_t count, size_t *place) {
     stage->latest = NULL;
-    gpuc_graph *graph =
-        gpuc_function_run(stage->function, stage->inputs, count,
-                          GPUC_OPTIONS(gpuc_function_call_options, .key = stage->key.data, .key_size = stage->key.length));
+    gpuc_graph *graph = gpuc_function_run(
+        stage->function, stage->inputs, count,
+        GPUC_OPTIONS(gpuc_function_call_options, .key = stage->key.data, .key_size = stage->key.length));
     if (!graph)
         return false;
     ending *end = gpuc_graph_data(graph);
@@ -243,8 +245,9 @@ static bool run_stage(gpuc_onnx *model, const onnx_graph *graph, size_t *place) 
     if (!first->stage && !(first->stage = create_stage(model, graph, start)))
         return false;
     gpuc_scope scope = gpuc_scope_begin(model->context);
-    bool has_run = bind_live_values(first->stage, &count) &&
-                   (is_worth_a_graph(first->stage) ? run_graph(first->stage, count, place) : run_directly(graph, place));
+    bool has_run =
+        bind_live_values(first->stage, &count) &&
+        (is_worth_a_graph(first->stage) ? run_graph(first->stage, count, place) : run_directly(graph, place));
     gpuc_scope_end(scope);
     // The host had all that came before it, so it is a branch or a loop that is blocked from within.
     first->is_untraced = has_run && *place == start;

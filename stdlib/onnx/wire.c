@@ -139,7 +139,8 @@ bool wire_check_download(const void *bytes, size_t size) {
     static const struct {
         const char *start, *what;
     } impostors[] = {
-        {"version https://git-lfs", "a Git LFS pointer, not the file that it points to; fetch that with `git lfs pull`"},
+        {"version https://git-lfs",
+         "a Git LFS pointer, not the file that it points to; fetch that with `git lfs pull`"},
         {"<!DOCTYPE", "a web page, as a failed download leaves"},
         {"<!doctype", "a web page, as a failed download leaves"},
         {"<html", "a web page, as a failed download leaves"},
