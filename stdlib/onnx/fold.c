@@ -255,9 +255,9 @@ static const onnx_fold folds[] = {
     {"Where", fold_where, 0},
 };
 
-const onnx_fold *onnx_find_fold(const char *operation) {
+const onnx_fold *onnx_find_fold(const char *name) {
     for (size_t i = 0; i < COUNT_OF(folds); i++)
-        if (strcmp(folds[i].name, operation) == 0)
+        if (strcmp(folds[i].name, name) == 0)
             return &folds[i];
     return NULL;
 }

@@ -189,7 +189,7 @@ onnx_runner onnx_run_mapping, onnx_run_shape, onnx_run_size, onnx_run_if, onnx_r
 
 // ---- fold.c and custom.c
 
-const onnx_fold *onnx_find_fold(const char *operation);
+const onnx_fold *onnx_find_fold(const char *name);
 onnx_handler onnx_call_custom;
 
 #endif
