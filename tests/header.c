@@ -37,6 +37,7 @@ ENDS_WITH(gpuc_grid_sample_options, padding);
 ENDS_WITH(gpuc_roi_align_options, samples);
 ENDS_WITH(gpuc_nms_options, limit);
 ENDS_WITH(gpuc_loss_options, ignored);
+ENDS_WITH(gpuc_onnx_options, graph);
 
 TEST(a_value_takes_its_kind_from_its_type) {
     CHECK(GPUC_VALUE((short)-2).kind == GPUC_VALUE_INT && GPUC_VALUE((short)-2).as.integer == -2);

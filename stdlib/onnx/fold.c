@@ -233,7 +233,7 @@ static const onnx_fold folds[] = {
     {"Gather", fold_gather, 0},
     {"Greater", fold_arithmetic, GREATER},
     {"GreaterOrEqual", fold_arithmetic, AT_LEAST},
-    {"Identity", fold_identity, 0},
+    {"Identity", fold_copy, 0},
     {"Less", fold_arithmetic, LESS},
     {"LessOrEqual", fold_arithmetic, AT_MOST},
     {"Max", fold_arithmetic, MAX},

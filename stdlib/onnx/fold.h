@@ -24,7 +24,7 @@ bool fold_broadcast(gpuc_shape *shape, const gpuc_shape *other);
 scalar fold_element(const onnx_value *value, const gpuc_shape *shape, size_t index);
 
 // In fold_shapes.c.
-onnx_folder fold_identity, fold_reshape, fold_squeeze, fold_unsqueeze, fold_expand, fold_transpose, fold_slice,
+onnx_folder fold_copy, fold_reshape, fold_squeeze, fold_unsqueeze, fold_expand, fold_transpose, fold_slice,
     fold_gather, fold_concat, fold_constant_of_shape;
 
 #endif

@@ -55,7 +55,7 @@ static size_t count_between(const gpuc_shape *shape, int64_t first, int64_t end)
     return count;
 }
 
-bool fold_identity(onnx_node *node, int kind) {
+bool fold_copy(onnx_node *node, int kind) {
     (void)kind;
     return onnx_value_copy(&node->outputs.at[0]->value, onnx_input_value(node, 0));
 }
