@@ -76,6 +76,10 @@ gpuc_dtype float_type(gpuc_dtype dtype) {
     return dtype == GPUC_DTYPE_AUTO || dtype_is_float(dtype) ? dtype : GPUC_F32;
 }
 
+gpuc_dtype widest_float(const gpuc_context *context) {
+    return gpuc_device(context)->has_double ? GPUC_F64 : GPUC_F32;
+}
+
 gpuc_dtype total_type(gpuc_dtype asked, gpuc_dtype elements) {
     if (asked == GPUC_DTYPE_AUTO)
         return dtype_is_float(elements) || elements == GPUC_U64 ? elements : GPUC_I64;
@@ -113,6 +117,12 @@ kernel_name converter_to(gpuc_dtype dtype) {
 
 gpuc_tensor *converted(gpuc_tensor *x, gpuc_dtype dtype) {
     return CALL_FOR_EACH(converter_to(dtype), dtype, GPUC_VALUE(x));
+}
+
+gpuc_tensor *stored_as(gpuc_tensor *x, gpuc_dtype dtype) {
+    if (dtype == GPUC_DTYPE_AUTO)
+        return NULL;
+    return gpuc_tensor_dtype(x) == dtype ? x : converted(x, dtype);
 }
 
 static scalar convert_number(gpuc_value number, gpuc_dtype dtype) {

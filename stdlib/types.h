@@ -23,6 +23,9 @@ gpuc_dtype promote_to_float(const gpuc_value *values, size_t count);
 // The type itself if it is a float type, and otherwise f32. GPUC_DTYPE_AUTO flows through.
 gpuc_dtype float_type(gpuc_dtype dtype);
 
+// f64 if the device has it, and otherwise f32.
+gpuc_dtype widest_float(const gpuc_context *context);
+
 // The types of a sum or a product, and of an index, given what the caller asked for, if anything.
 gpuc_dtype total_type(gpuc_dtype asked, gpuc_dtype elements);
 gpuc_dtype index_type(gpuc_dtype asked);
@@ -35,6 +38,9 @@ gpuc_dtype promote_layer(const gpuc_tensor *x, const gpuc_tensor *w, const gpuc_
 // The kernel that copies one element, and a copy of x that is stored in the same axis order.
 kernel_name converter_to(gpuc_dtype dtype);
 gpuc_tensor *converted(gpuc_tensor *x, gpuc_dtype dtype);
+
+// x itself if it has this type, and otherwise a converted copy.
+gpuc_tensor *stored_as(gpuc_tensor *x, gpuc_dtype dtype);
 
 // Fails if the type is an integer type, and the number is not one of its values.
 bool can_hold(gpuc_dtype dtype, gpuc_value number);
