@@ -66,12 +66,12 @@ static gpuc_tensor *scatter(gpuc_tensor *x, indexing plan, gpuc_tensor *updates,
         return REFUSE(GPUC_ERROR_INVALID_SHAPE, "updates is %s; for these indices it must be, or broadcast to, %s",
                       SHAPE_OF(updates), shape_text(plan.picked).chars);
     gpuc_dtype dtype = gpuc_tensor_dtype(x);
-    gpuc_tensor *spread = broadcast(stored_as(updates, dtype), plan.picked);
+    gpuc_tensor *spread = broadcast(as_dtype(updates, dtype), plan.picked);
     gpuc_dtype working = mode == GPUC_SCATTER_REPLACE ? dtype : dtypes[dtype].computed_as;
     gpuc_tensor *result = row_major_copy(x, working);
     if (!update(reshaped(result, plan.from), plan, reshaped(spread, plan.picks), mode))
         return NULL;
-    return stored_as(result, dtype);
+    return as_dtype(result, dtype);
 }
 
 static gpuc_tensor *scatter_elements(gpuc_tensor *x, gpuc_tensor *indices, gpuc_tensor *updates, int axis,

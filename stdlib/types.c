@@ -119,7 +119,7 @@ gpuc_tensor *converted(gpuc_tensor *x, gpuc_dtype dtype) {
     return CALL_FOR_EACH(converter_to(dtype), dtype, GPUC_VALUE(x));
 }
 
-gpuc_tensor *stored_as(gpuc_tensor *x, gpuc_dtype dtype) {
+gpuc_tensor *as_dtype(gpuc_tensor *x, gpuc_dtype dtype) {
     if (dtype == GPUC_DTYPE_AUTO)
         return NULL;
     return gpuc_tensor_dtype(x) == dtype ? x : converted(x, dtype);

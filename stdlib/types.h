@@ -40,7 +40,7 @@ kernel_name converter_to(gpuc_dtype dtype);
 gpuc_tensor *converted(gpuc_tensor *x, gpuc_dtype dtype);
 
 // x itself if it has this type, and otherwise a converted copy.
-gpuc_tensor *stored_as(gpuc_tensor *x, gpuc_dtype dtype);
+gpuc_tensor *as_dtype(gpuc_tensor *x, gpuc_dtype dtype);
 
 // Fails if the type is an integer type, and the number is not one of its values.
 bool can_hold(gpuc_dtype dtype, gpuc_value number);

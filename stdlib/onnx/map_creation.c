@@ -37,7 +37,7 @@ static gpuc_tensor *integer_range(onnx_node *node, gpuc_dtype dtype) {
     if (step < 0 && start > limit)
         count = ((uint64_t)start - (uint64_t)limit - 1) / -(uint64_t)step + 1;
     gpuc_tensor *steps = gpuc_arange(onnx_context(node), dtypes[dtype].computed_as, 0, (double)count, 1);
-    return stored_as(start == 0 && step == 1 ? steps : gpuc_add(gpuc_mul(steps, step), start), dtype);
+    return as_dtype(start == 0 && step == 1 ? steps : gpuc_add(gpuc_mul(steps, step), start), dtype);
 }
 
 static gpuc_tensor *range(onnx_node *node) {
@@ -66,7 +66,7 @@ static gpuc_tensor *random_normal(onnx_node *node) {
 
 static gpuc_tensor *bernoulli(onnx_node *node) {
     gpuc_tensor *draws = gpuc_random_uniform(onnx_context(node), GPUC_F32, asked_shape(node), 0, 1);
-    return stored_as(gpuc_less(draws, stored_as(onnx_input(node, 0), GPUC_F32)), asked_type(node));
+    return as_dtype(gpuc_less(draws, as_dtype(onnx_input(node, 0), GPUC_F32)), asked_type(node));
 }
 
 // The largest of the log-probabilities, once each has Gumbel noise added, is a draw from their distribution.

@@ -17,12 +17,12 @@ static bool share_a_type(const onnx_node *node, size_t first) {
 }
 
 static gpuc_tensor *in_input_type(const onnx_node *node, gpuc_tensor *result) {
-    return stored_as(result, onnx_input_dtype(node, 0));
+    return as_dtype(result, onnx_input_dtype(node, 0));
 }
 
 // For a formula of several steps, so that a half is rounded only at its end.
 static gpuc_tensor *widened_input(onnx_node *node, size_t index) {
-    return stored_as(onnx_input(node, index), dtypes[onnx_input_dtype(node, index)].computed_as);
+    return as_dtype(onnx_input(node, index), dtypes[onnx_input_dtype(node, index)].computed_as);
 }
 
 // ---- One operand
@@ -45,11 +45,11 @@ static gpuc_tensor *is_inf(onnx_node *node) {
 }
 
 static gpuc_tensor *cast(onnx_node *node) {
-    return stored_as(onnx_input(node, 0), onnx_dtype(node, onnx_int(node, "to", 0)));
+    return as_dtype(onnx_input(node, 0), onnx_dtype(node, onnx_int(node, "to", 0)));
 }
 
 static gpuc_tensor *cast_like(onnx_node *node) {
-    return stored_as(onnx_input(node, 0), onnx_input_dtype(node, 1));
+    return as_dtype(onnx_input(node, 0), onnx_input_dtype(node, 1));
 }
 
 static gpuc_tensor *identity(onnx_node *node) {
@@ -95,7 +95,7 @@ static gpuc_tensor *celu(onnx_node *node) {
 
 static gpuc_tensor *shrink(onnx_node *node) {
     gpuc_tensor *x = onnx_input(node, 0);
-    x = dtype_is_float(onnx_input_dtype(node, 0)) ? x : stored_as(x, widest_float(onnx_context(node)));
+    x = dtype_is_float(onnx_input_dtype(node, 0)) ? x : as_dtype(x, widest_float(onnx_context(node)));
     return in_input_type(node, gpuc_shrink(x, onnx_real(node, "lambd", 0.5), onnx_real(node, "bias", 0)));
 }
 
@@ -167,7 +167,7 @@ static gpuc_tensor *power(onnx_node *node) {
         return gpuc_pow(onnx_input(node, 0), onnx_input_real(node, 1, 1));
     bool needs_floats = !dtype_is_float(base) && dtype_is_float(onnx_input_dtype(node, 1));
     gpuc_dtype dtype = needs_floats ? widest_float(onnx_context(node)) : dtypes[base].computed_as;
-    return in_input_type(node, gpuc_pow(stored_as(onnx_input(node, 0), dtype), stored_as(onnx_input(node, 1), dtype)));
+    return in_input_type(node, gpuc_pow(as_dtype(onnx_input(node, 0), dtype), as_dtype(onnx_input(node, 1), dtype)));
 }
 
 static gpuc_tensor *where(onnx_node *node) {

@@ -59,7 +59,7 @@ static gpuc_tensor *one_hot(onnx_node *node) {
     int rank = onnx_input_shape(node, 0).rank + 1;
     int64_t depth = onnx_input_int(node, 1, 0);
     gpuc_tensor *indices = onnx_input(node, 0);
-    indices = onnx_input_dtype(node, 0) == GPUC_I32 ? indices : stored_as(indices, GPUC_I64);
+    indices = onnx_input_dtype(node, 0) == GPUC_I32 ? indices : as_dtype(indices, GPUC_I64);
     if (onnx_opset(node) >= 11)
         indices = gpuc_where(gpuc_less(indices, 0), gpuc_add(indices, depth), indices);
     gpuc_tensor *is_on = gpuc_one_hot(indices, depth, GPUC_BOOL);

@@ -30,7 +30,7 @@ static gpuc_tensor *total(reduction of, gpuc_tensor *terms) {
 
 // x in a float type that loses as little of it as the device allows.
 static gpuc_tensor *as_floats(reduction of) {
-    return stored_as(of.x, dtype_is_float(of.computed) ? of.computed : widest_float(gpuc_tensor_context(of.x)));
+    return as_dtype(of.x, dtype_is_float(of.computed) ? of.computed : widest_float(gpuc_tensor_context(of.x)));
 }
 
 static gpuc_tensor *sum(reduction of) {
@@ -56,7 +56,7 @@ static gpuc_tensor *l2_norm(reduction of) {
 }
 
 static gpuc_tensor *sum_of_squares(reduction of) {
-    gpuc_tensor *x = stored_as(of.x, of.computed);
+    gpuc_tensor *x = as_dtype(of.x, of.computed);
     return total(of, gpuc_mul(x, x));
 }
 
@@ -74,7 +74,7 @@ static gpuc_tensor *extreme(reduction of, bool is_greatest) {
     if (of.computed == GPUC_BOOL)
         return (is_greatest ? gpuc_any : gpuc_all)(of.x, of.axes, options);
     if (of.length == 0)
-        return gpuc_add(total(of, stored_as(of.x, GPUC_F32)), is_greatest ? -INFINITY : INFINITY);
+        return gpuc_add(total(of, as_dtype(of.x, GPUC_F32)), is_greatest ? -INFINITY : INFINITY);
     return (is_greatest ? gpuc_max : gpuc_min)(of.x, of.axes, options);
 }
 
@@ -97,7 +97,7 @@ static gpuc_tensor *reduce(onnx_node *node) {
     for (int axis = 0; axis < shape.rank; axis++)
         of.length *= has_axis(of.axes, axis) ? shape.sizes[axis] : 1;
     const formula *chosen = onnx_row(node)->with.data;
-    return stored_as(chosen->apply(of), dtype);
+    return as_dtype(chosen->apply(of), dtype);
 }
 
 // The last of equals is the first from the end.
@@ -140,12 +140,12 @@ static gpuc_tensor *scan(onnx_node *node, double neutral) {
     if (resolve_real_axis(shape, onnx_input_int(node, 1, onnx_axis(node, "axis", 0)), &axis) != GPUC_OK)
         return NULL;
     int direction = onnx_int(node, "reverse", 0) ? -1 : 1;
-    gpuc_tensor *x = stored_as(onnx_input(node, 0), dtypes[onnx_input_dtype(node, 0)].computed_as);
+    gpuc_tensor *x = as_dtype(onnx_input(node, 0), dtypes[onnx_input_dtype(node, 0)].computed_as);
     if (onnx_int(node, "exclusive", 0) && shape.sizes[axis] > 0)
         x = shifted(x, axis, direction, neutral);
     for (int64_t covered = 1; covered < shape.sizes[axis]; covered *= 2)
         x = onnx_row(node)->with.binary(x, shifted(x, axis, direction * covered, neutral));
-    return stored_as(x, onnx_input_dtype(node, 0));
+    return as_dtype(x, onnx_input_dtype(node, 0));
 }
 
 static gpuc_tensor *cumulative_product(onnx_node *node) {
@@ -187,7 +187,7 @@ static gpuc_tensor *determinant(onnx_node *node) {
     gpuc_tensor *results =
         CALL_KERNEL(KERNEL(determinant, determinants), GPUC_DTYPE_AUTO, NULL,
                     GPUC_VALUE(unwritten(onnx_context(node), computed, GPUC_SHAPE(count))), GPUC_VALUE(matrices));
-    return stored_as(gpuc_reshape(results, batch), onnx_input_dtype(node, 0));
+    return as_dtype(gpuc_reshape(results, batch), onnx_input_dtype(node, 0));
 }
 
 // ---- The table

@@ -95,10 +95,10 @@ static gpuc_tensor *fourier(onnx_node *node, gpuc_tensor *x, transform how) {
         basis = gpuc_mul(basis, make_table(node, KERNEL(signals, mirror_count), dtype, GPUC_SHAPE(last[0], 1, 1, 1),
                                            ARGUMENTS(GPUC_VALUE(how.length))));
     basis = gpuc_flatten(gpuc_flatten(basis, 2, 3), 0, 1);
-    gpuc_tensor *sums = gpuc_matmul(gpuc_flatten(stored_as(x, dtype), -2, -1), basis, GPUC_NONE, NULL);
+    gpuc_tensor *sums = gpuc_matmul(gpuc_flatten(as_dtype(x, dtype), -2, -1), basis, GPUC_NONE, NULL);
     last[0] = table.sizes[2];
     last[1] = table.sizes[3];
-    return stored_as(gpuc_reshape(how.inverse ? gpuc_div(sums, how.length) : sums, shape), onnx_input_dtype(node, 0));
+    return as_dtype(gpuc_reshape(how.inverse ? gpuc_div(sums, how.length) : sums, shape), onnx_input_dtype(node, 0));
 }
 
 static gpuc_tensor *dft(onnx_node *node) {
@@ -135,7 +135,7 @@ static gpuc_tensor *stft(onnx_node *node) {
                   (int64_t[]){strides[0], count > 1 ? step * strides[1] : 0, strides[1], strides[2]}, 0);
     if (weights != GPUC_NONE)
         frames =
-            gpuc_mul(stored_as(frames, widest_float(onnx_context(node))), gpuc_reshape(weights, GPUC_SHAPE(length, 1)));
+            gpuc_mul(as_dtype(frames, widest_float(onnx_context(node))), gpuc_reshape(weights, GPUC_SHAPE(length, 1)));
     return fourier(node, frames, (transform){length, false, onnx_int(node, "onesided", 1) != 0});
 }
 
