@@ -37,6 +37,9 @@ GPUC_API const char *gpuc_version(void);
 // Frees a list or a string that the library returned for it.
 GPUC_API void gpuc_free(void *memory);
 
+// Frees something of the caller's that the library was given to keep. It must not use the context.
+typedef void gpuc_release_handler(void *state);
+
 // ---- Errors ---------------------------------------------------------------------------------------------------------
 
 typedef enum gpuc_status {
@@ -53,9 +56,10 @@ typedef enum gpuc_status {
     GPUC_ERROR_VULKAN_NOT_SUPPORTED = 10,
     GPUC_ERROR_DEVICE_INIT = 11,
     GPUC_ERROR_DEVICE_LOST = 12,
-    GPUC_ERROR_ASSERTION = 13,  // an assert() in a kernel failed, or gpuc_allclose() did
-    GPUC_ERROR_LOOP_LIMIT = 14, // a loop was stopped before its end
-    GPUC_ERROR_INTERNAL = 15,   // a bug in gpuc
+    GPUC_ERROR_ASSERTION = 13,   // an assert() in a kernel failed, or gpuc_allclose() did
+    GPUC_ERROR_LOOP_LIMIT = 14,  // a loop was stopped before its end
+    GPUC_ERROR_INTERNAL = 15,    // a bug in gpuc
+    GPUC_ERROR_INTERRUPTED = 16, // the interrupt handler asked for it
 } gpuc_status;
 
 typedef struct gpuc_error {

@@ -263,7 +263,8 @@ static gpuc_status add_destinations(const gpuc_kernel *kernel, const gpuc_call_o
 // Each call has another key, so even a first variant must take it at run time.
 static void add_random_key(bound_call *bound, uint64_t key) {
     int first = bound->call.slot_count;
-    add_slots(bound, (int64_t[RANDOM_KEY_SLOTS]){(uint32_t)key, (int64_t)(key >> 32)}, RANDOM_KEY_SLOTS);
+    random_key_to_slots(key, bound->slots + first);
+    bound->call.slot_count += RANDOM_KEY_SLOTS;
     for (int i = 0; i < bound->call.slot_count; i++)
         bound->is_changing[i] = i >= first;
     bound->call.is_changing = bound->is_changing;

@@ -1,6 +1,7 @@
 // Whatever can fail for want of memory comes before the launches, so that such a call changes no tensor.
 #include "runtime/call.h"
 
+#include "runtime/graph/trace.h"
 #include "runtime/kernel.h"
 #include "runtime/launches.h"
 #include "runtime/tensor.h"
@@ -131,6 +132,8 @@ static gpuc_status run_variant(running_call *call) {
 }
 
 gpuc_tensor *call_queue(gpuc_kernel *kernel, const bound_call *bound) {
+    if (kernel->context->trace_number)
+        return trace_record(kernel->context->trace, kernel->source, bound);
     running_call call; // too large to zero for every call
     call.context = kernel->context;
     call.source = kernel->source->parsed;

@@ -2,6 +2,7 @@
 
 #include "runtime/devices.h"
 #include "runtime/kernel.h"
+#include "runtime/library.h"
 #include "support/memory.h"
 
 #include <stdio.h>
@@ -64,6 +65,24 @@ gpuc_status context_wait(gpuc_context *context) {
     return status;
 }
 
+gpuc_status gpuc_set_interrupt_handler(gpuc_context *context, gpuc_interrupt_handler *handler, void *state) {
+    if (!context)
+        return fail_propagated();
+    context->interrupt = handler;
+    context->interrupt_state = state;
+    return GPUC_OK;
+}
+
+gpuc_status context_check_interrupt(const gpuc_context *context) {
+    if (context->interrupt && context->interrupt(context->interrupt_state))
+        return fail(GPUC_ERROR_INTERRUPTED, "interrupted");
+    return GPUC_OK;
+}
+
+void library_adopt(gpuc_context *context, resident *adopted) {
+    resident_enter(&context->residents, adopted);
+}
+
 void gpuc_close(gpuc_context *context) {
     if (!context)
         return;
@@ -72,6 +91,9 @@ void gpuc_close(gpuc_context *context) {
         context_wait(context);
         mute_errors(false);
     }
+    residents_destroy(&context->residents);
+    residents_destroy(&context->graph_functions);
+    residents_destroy(&context->graphs);
     faults_close(&context->faults);
     profile_clear(&context->profile);
     functions_close(&context->functions);

@@ -6,10 +6,12 @@
 #include "runtime/cache.h"
 #include "runtime/device.h"
 #include "runtime/fault.h"
+#include "runtime/freeze.h"
 #include "runtime/functions.h"
 #include "runtime/prints.h"
 #include "runtime/profile.h"
 #include "runtime/random.h"
+#include "runtime/resident.h"
 #include "runtime/scope.h"
 
 // What $GPUC_DEBUG prints on stderr. Each level includes those before it.
@@ -34,6 +36,14 @@ struct gpuc_context {
     bool tunes_by_default;
     gpuc_kernel *kernels, *library_kernels;
     gpuc_memory_pool *pools, *pool_in_use;
+    resident *residents, *graph_functions, *graphs; // destroyed in this order
+    gpuc_graph *trace;                              // the innermost that is open, or NULL
+    uint64_t trace_number;                          // its number, or 0 if there is none or it is paused
+    uint64_t traces_begun;
+    int pauses;
+    frozen_table frozen;
+    gpuc_interrupt_handler *interrupt;
+    void *interrupt_state;
     debug_level debug;
     gpuc_stats stats;    // kept up to date
     gpuc_stats snapshot; // what gpuc_get_stats() last returned
@@ -51,5 +61,8 @@ static inline bool context_is_full(const gpuc_context *context) {
 
 // Waits for the device, and takes in what the calls have reported. It fails only if the device does.
 gpuc_status context_wait(gpuc_context *context);
+
+// Fails if the interrupt handler says so.
+gpuc_status context_check_interrupt(const gpuc_context *context);
 
 #endif

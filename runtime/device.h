@@ -14,11 +14,17 @@
 typedef struct device device;
 typedef struct device_buffer device_buffer;
 typedef struct device_program device_program;
+typedef struct device_sequence device_sequence;
 
 typedef struct device_binding {
     device_buffer *buffer;
-    uint64_t size; // the launch touches only this many bytes from the start: a multiple of 4, and at least 8
+    uint64_t size;   // the launch touches only this many bytes: a multiple of 4, and at least 8
+    uint64_t offset; // where they start: a multiple of DEVICE_OFFSET_STEP, or of an element if the device can wrap
 } device_binding;
+
+static inline uint64_t device_binding_size(uint64_t bytes) {
+    return bytes < 8 ? 8 : (bytes + 3) / 4 * 4;
+}
 
 // When a launch ran, by a clock of the device's own that starts anywhere and never goes back.
 typedef struct launch_times {
@@ -28,6 +34,7 @@ typedef struct launch_times {
 enum {
     DEVICE_MAX_TUNINGS = 32,
     DEVICE_ALIGNMENT = 64, // of every allocated buffer
+    DEVICE_OFFSET_STEP = 256,
 };
 
 typedef struct device_launch {
@@ -64,12 +71,21 @@ typedef struct device_operations {
     gpuc_status (*write)(device *self, device_buffer *buffer, uint64_t offset, const void *bytes, size_t size);
     gpuc_status (*read)(device *self, device_buffer *buffer, uint64_t offset, void *bytes, size_t size);
 
+    // Queues a copy of the bytes that `from` binds, which need not be rounded, to the start of another buffer.
+    gpuc_status (*copy)(device *self, device_binding from, device_buffer *to);
+
     // Copies what it needs of `code` and of `name`, which is for messages.
     device_program *(*load)(device *self, const launch_code *code, const char *name);
     void (*unload)(device *self, device_program *program);
 
     // Queues a launch. The queue is bounded, so this may wait for earlier work.
     gpuc_status (*launch)(device *self, const device_launch *launch);
+
+    // These are NULL unless it pays to record launches once and queue them many times. The launches are not timed, and
+    // their programs and buffers outlive the sequence. A replay has a record for each launch that reports faults.
+    device_sequence *(*record)(device *self, const device_launch *launches, size_t count);
+    gpuc_status (*replay)(device *self, device_sequence *sequence, launch_faults *faults);
+    void (*forget)(device *self, device_sequence *sequence);
 
     // Waits for all queued work. Whether or not it fails, no pointer of a launch is used afterwards.
     gpuc_status (*wait)(device *self);

@@ -4,10 +4,11 @@
 #include "support/memory.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 struct call_outcome {
     size_t references;
-    bool is_pending;
+    bool is_pending, is_unwritten;
     call_outcome *next; // in the queue
 
     // While it is pending. The inputs are held.
@@ -21,11 +22,15 @@ struct call_outcome {
     variant *called;
     gpuc_shape threads;
     const struct launch_fault *fault; // NULL if the device failed before the call was seen to finish
-    launch_faults records[];          // followed by what `inputs` points to
+
+    const fault_suspect *suspects; // for each record, if it stands for a graph's run
+    uint32_t record_count;
+    launch_faults records[]; // followed by what `inputs` points to
 };
 
-static call_outcome *hold(call_outcome *outcome) {
-    outcome->references++;
+call_outcome *outcome_hold(call_outcome *outcome) {
+    if (outcome)
+        outcome->references++;
     return outcome;
 }
 
@@ -42,17 +47,23 @@ gpuc_status faults_open(fault_queue *queue) {
     queue->abandoned = memory_allocate(1, sizeof(call_outcome));
     if (!queue->abandoned)
         return GPUC_ERROR_OUT_OF_MEMORY;
-    queue->abandoned->culprit = hold(queue->abandoned);
+    queue->abandoned->culprit = outcome_hold(queue->abandoned);
+    queue->unwritten = memory_allocate(1, sizeof(call_outcome));
+    if (!queue->unwritten)
+        return GPUC_ERROR_OUT_OF_MEMORY;
+    queue->unwritten->culprit = outcome_hold(queue->unwritten);
+    queue->unwritten->is_unwritten = true;
     return GPUC_OK;
 }
 
 void faults_close(fault_queue *queue) {
     outcome_release(queue->unreported);
     outcome_release(queue->abandoned);
+    outcome_release(queue->unwritten);
 }
 
 call_outcome *outcome_of_abandoned(fault_queue *queue) {
-    return hold(queue->abandoned);
+    return outcome_hold(queue->abandoned);
 }
 
 launch_faults *outcome_records(call_outcome *outcome) {
@@ -75,23 +86,31 @@ static uint32_t fault_records_of(const variant *called) {
     return called ? called->fault_records : 0;
 }
 
-static call_outcome *new_outcome(variant *called, call_outcome **inputs, size_t input_count) {
-    size_t extra = fault_records_of(called) * sizeof(launch_faults) + input_count * sizeof *inputs;
+static call_outcome *new_outcome(uint32_t record_count, size_t most_inputs) {
+    size_t extra = record_count * sizeof(launch_faults) + most_inputs * sizeof(call_outcome *);
     call_outcome *outcome = memory_allocate(1, sizeof *outcome + extra);
     if (!outcome)
         return NULL;
-    outcome->is_pending = true;
-    outcome->inputs = (call_outcome **)(outcome->records + fault_records_of(called));
-    for (size_t i = 0; i < input_count; i++)
-        outcome->inputs[outcome->input_count++] = hold(inputs[i]);
-    if (!called)
-        return outcome;
-    outcome->called = called;
-    called->references++;
-    outcome->threads.rank = (int)called->plan->thread_rank;
-    for (int axis = 0; axis < outcome->threads.rank; axis++)
-        outcome->threads.sizes[axis] = variant_value(called, called->plan->thread_sizes[axis]);
+    outcome->references = 1;
+    outcome->record_count = record_count;
+    outcome->inputs = (call_outcome **)(outcome->records + record_count);
     return outcome;
+}
+
+static void blame(call_outcome *outcome, fault_suspect suspect) {
+    outcome->called = suspect.called;
+    outcome->called->references++;
+    outcome->threads = suspect.threads;
+}
+
+static void enqueue(fault_queue *queue, call_outcome *added, call_outcome **inputs, size_t input_count) {
+    added->is_pending = true;
+    added->input_count = input_count;
+    for (size_t i = 0; i < input_count; i++)
+        added->inputs[i] = outcome_hold(inputs[i]);
+    *(queue->count > 0 ? &queue->newest->next : &queue->oldest) = outcome_hold(added);
+    queue->newest = added;
+    queue->count++;
 }
 
 gpuc_status outcome_begin(fault_queue *queue, variant *called, call_outcome **inputs, size_t input_count,
@@ -99,16 +118,16 @@ gpuc_status outcome_begin(fault_queue *queue, variant *called, call_outcome **in
     input_count = keep_doubtful(inputs, input_count);
     // A call that cannot fault, with one input in doubt, is exactly as good as that input.
     if (fault_records_of(called) == 0 && input_count <= 1) {
-        *outcome = input_count > 0 ? hold(inputs[0]) : NULL;
+        *outcome = input_count > 0 ? outcome_hold(inputs[0]) : NULL;
         return GPUC_OK;
     }
-    call_outcome *added = new_outcome(called, inputs, input_count);
+    call_outcome *added = new_outcome(fault_records_of(called), input_count);
     if (!added)
         return GPUC_ERROR_OUT_OF_MEMORY;
-    *(queue->count > 0 ? &queue->newest->next : &queue->oldest) = hold(added);
-    queue->newest = added;
-    queue->count++;
-    *outcome = hold(added);
+    if (called)
+        blame(added, (fault_suspect){called, variant_threads(called)});
+    enqueue(queue, added, inputs, input_count);
+    *outcome = added;
     return GPUC_OK;
 }
 
@@ -116,17 +135,59 @@ gpuc_status outcome_join(fault_queue *queue, call_outcome *older, call_outcome *
     return outcome_begin(queue, NULL, (call_outcome *[]){older, newer}, 2, joined);
 }
 
+// ---- The runs of a graph
+
+call_outcome *outcome_for_runs(const fault_suspect *suspects, uint32_t suspect_count, size_t most_inputs) {
+    call_outcome *outcome = new_outcome(suspect_count, most_inputs);
+    if (outcome && suspect_count > 0)
+        outcome->suspects = suspects;
+    return outcome;
+}
+
+bool outcome_recycle(call_outcome *outcome) {
+    if (outcome->references > 1)
+        return false;
+    if (outcome->culprit != outcome)
+        outcome_release(outcome->culprit);
+    variant_release(outcome->called);
+    outcome->culprit = NULL;
+    outcome->called = NULL;
+    memset(outcome->records, 0, outcome->record_count * sizeof(launch_faults));
+    return true;
+}
+
+call_outcome *outcome_end_run(fault_queue *queue, call_outcome *clear, call_outcome **inputs, size_t input_count) {
+    input_count = keep_doubtful(inputs, input_count);
+    if (clear->record_count == 0 && input_count <= 1)
+        return input_count > 0 ? outcome_hold(inputs[0]) : NULL;
+    enqueue(queue, clear, inputs, input_count);
+    return outcome_hold(clear);
+}
+
+bool outcome_is_pending(const call_outcome *outcome) {
+    return outcome && outcome->is_pending;
+}
+
+bool outcome_is_spoiled(const call_outcome *outcome) {
+    return outcome && outcome->culprit;
+}
+
 // ---- Settling
 
-// The fault of the lowest thread, in the first launch that had any.
-static const struct launch_fault *first_fault(const call_outcome *outcome) {
+// The first launch that had any fault, or else the count of records.
+static uint32_t first_to_fault(const call_outcome *outcome) {
+    uint32_t launch = 0;
+    while (launch < outcome->record_count && outcome->records[launch].count == 0)
+        launch++;
+    return launch;
+}
+
+// The fault of the lowest thread.
+static const struct launch_fault *first_fault(const launch_faults *record) {
     const struct launch_fault *first = NULL;
-    for (uint32_t launch = 0; launch < fault_records_of(outcome->called) && !first; launch++) {
-        const launch_faults *record = &outcome->records[launch];
-        for (uint32_t i = 0; i < record->count && i < LAUNCH_FAULT_CAPACITY; i++)
-            if (!first || record->entries[i].thread < first->thread)
-                first = &record->entries[i];
-    }
+    for (uint32_t i = 0; i < record->count && i < LAUNCH_FAULT_CAPACITY; i++)
+        if (!first || record->entries[i].thread < first->thread)
+            first = &record->entries[i];
     return first;
 }
 
@@ -135,10 +196,13 @@ static void settle(fault_queue *queue, call_outcome *outcome, bool has_finished)
     outcome->is_pending = false;
     for (size_t i = 0; i < outcome->input_count; i++) {
         if (!outcome->culprit && outcome->inputs[i]->culprit)
-            outcome->culprit = hold(outcome->inputs[i]->culprit);
+            outcome->culprit = outcome_hold(outcome->inputs[i]->culprit);
         outcome_release(outcome->inputs[i]);
     }
-    outcome->fault = has_finished ? first_fault(outcome) : NULL;
+    uint32_t launch = has_finished ? first_to_fault(outcome) : 0;
+    outcome->fault = has_finished && launch < outcome->record_count ? first_fault(&outcome->records[launch]) : NULL;
+    if (outcome->suspects && launch < outcome->record_count)
+        blame(outcome, outcome->suspects[launch]);
     if (outcome->culprit || !outcome->called || (has_finished && !outcome->fault)) {
         variant_release(outcome->called);
         outcome->called = NULL;
@@ -148,7 +212,7 @@ static void settle(fault_queue *queue, call_outcome *outcome, bool has_finished)
     if (queue->unreported)
         queue->later_faults++;
     else
-        queue->unreported = hold(outcome);
+        queue->unreported = outcome_hold(outcome);
 }
 
 void faults_settle(fault_queue *queue, bool has_finished) {
@@ -204,8 +268,10 @@ static void describe_fault(text *message, const call_outcome *culprit, const pla
 // Running out of memory here costs the detail, but not the fault.
 static gpuc_status fail_with_fault(const call_outcome *culprit, uint64_t later_faults) {
     if (!culprit->called)
-        return fail(GPUC_ERROR_INVALID_ARGUMENT,
-                    "a call failed while it was writing this tensor, or one that it was computed from");
+        return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s",
+                    culprit->is_unwritten
+                        ? "this tensor is the result of a graph that has not run, or was computed from one"
+                        : "a call failed while it was writing this tensor, or one that it was computed from");
     const plan *compiled = culprit->called->plan;
     const kernel_source *source = culprit->called->source->parsed;
     if (!culprit->fault)

@@ -85,6 +85,14 @@ static gpuc_status check_written(const in_place_call *call) {
     return GPUC_OK;
 }
 
+static gpuc_status prepare_written(const in_place_call *call) {
+    gpuc_status status = check_written(call);
+    for (int i = 0; i < call->source->output_count && status == GPUC_OK; i++)
+        if (call->written[i])
+            status = tensor_prepare_write(call->source->name, call->written[i]);
+    return status;
+}
+
 // ---- Keeping inputs and outputs apart
 
 static gpuc_tensor *add_temporary(in_place_call *call, const gpuc_tensor *like, bool keeps_layout) {
@@ -141,7 +149,7 @@ gpuc_tensor *call_queue_in_place(gpuc_kernel *kernel, bound_call *bound) {
     in_place_call call = {.source = kernel->source->parsed, .bound = bound};
     find_written(&call);
     gpuc_tensor *returned =
-        check_written(&call) == GPUC_OK && separate(&call) == GPUC_OK ? call_queue(kernel, bound) : NULL;
+        prepare_written(&call) == GPUC_OK && separate(&call) == GPUC_OK ? call_queue(kernel, bound) : NULL;
     if (returned && fill_destinations(&call) != GPUC_OK) {
         gpuc_release(returned);
         returned = NULL;

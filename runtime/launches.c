@@ -35,7 +35,7 @@ static void release_temporaries(const variant *chosen, uint32_t buffer_count) {
 
 static device_binding binding_for(const variant *chosen, uint32_t buffer) {
     uint64_t bytes = (uint64_t)variant_value(chosen, chosen->plan->buffers[buffer].bytes);
-    return (device_binding){chosen->buffers[buffer], bytes < 8 ? 8 : (bytes + 3) / 4 * 4};
+    return (device_binding){.buffer = chosen->buffers[buffer], .size = device_binding_size(bytes)};
 }
 
 // ---- Launches

@@ -41,19 +41,23 @@ static void keep(variant_search *search, const cache_key *key, text *bytes) {
     *bytes = best.bytes;
 }
 
+static void take_plan(variant_search *search, const cache_key *key, text *bytes) {
+    const char *name = search->source->parsed->name;
+    cache_verdict verdict = try_plan(bytes->data, bytes->length, search);
+    if (verdict == CACHE_TAKEN)
+        keep(search, key, bytes);
+    else if (verdict == CACHE_FOR_OTHER_CALLS)
+        fail(GPUC_ERROR_INTERNAL, "the plan for '%s' refuses the call that it was compiled for", name);
+    else if (gpuc_last_error()->code == GPUC_ERROR_FILE_FORMAT)
+        fail(GPUC_ERROR_INTERNAL, "the plan for '%s' does not load: %s", name, gpuc_last_error()->message);
+}
+
 static void compile(variant_search *search, const cache_key *key) {
     gpuc_context *context = search->context;
     const kernel_source *source = search->source->parsed;
     text bytes = {0};
-    if (compiler_compile(context->compiler, source, search->call, &context->device->target, &bytes) == GPUC_OK) {
-        cache_verdict verdict = try_plan(bytes.data, bytes.length, search);
-        if (verdict == CACHE_TAKEN)
-            keep(search, key, &bytes);
-        else if (verdict == CACHE_FOR_OTHER_CALLS)
-            fail(GPUC_ERROR_INTERNAL, "the plan for '%s' refuses the call that it was compiled for", source->name);
-        else if (gpuc_last_error()->code == GPUC_ERROR_FILE_FORMAT)
-            fail(GPUC_ERROR_INTERNAL, "the plan for '%s' does not load: %s", source->name, gpuc_last_error()->message);
-    }
+    if (compiler_compile(context->compiler, source, search->call, &context->device->target, &bytes) == GPUC_OK)
+        take_plan(search, key, &bytes);
     text_free(&bytes);
 }
 
@@ -90,6 +94,18 @@ static void describe(const variant_search *search, bool was_cached, double milli
         print_code(search, search->context->device->info.kind == GPUC_DEVICE_CPU ? GPUC_CODE_C : GPUC_CODE_GLSL);
 }
 
+static variant *count_found(const variant_search *search, bool was_cached, double start) {
+    if (!search->found)
+        return NULL;
+    gpuc_context *context = search->context;
+    double milliseconds = clock_milliseconds() - start;
+    context->stats.compile_ms += milliseconds;
+    context->stats.cache_loads += was_cached;
+    context->stats.compiles += !was_cached;
+    describe(search, was_cached, milliseconds);
+    return search->found;
+}
+
 variant *obtain_variant(gpuc_context *context, shared_source *source, const kernel_call *call,
                         const bound_call *bound) {
     double start = clock_milliseconds();
@@ -99,12 +115,20 @@ variant *obtain_variant(gpuc_context *context, shared_source *source, const kern
     // A device tests some of its features when code first needs them, and withdraws those that fail.
     if (!search.found && memcmp(&assumed, &context->device->target, sizeof assumed) != 0)
         was_cached = find_or_compile(&search);
-    if (!search.found)
-        return NULL;
-    double milliseconds = clock_milliseconds() - start;
-    context->stats.compile_ms += milliseconds;
-    context->stats.cache_loads += was_cached;
-    context->stats.compiles += !was_cached;
-    describe(&search, was_cached, milliseconds);
-    return search.found;
+    return count_found(&search, was_cached, start);
+}
+
+variant *obtain_cached(gpuc_context *context, shared_source *source, const kernel_call *call, cache_key *key) {
+    double start = clock_milliseconds();
+    variant_search search = {context, source, call, NULL, NULL};
+    cache_find(&context->cache, key, try_plan, &search);
+    return count_found(&search, true, start);
+}
+
+variant *obtain_compiled(gpuc_context *context, shared_source *source, const kernel_call *call, const cache_key *key,
+                         text *bytes, double milliseconds) {
+    double start = clock_milliseconds() - milliseconds;
+    variant_search search = {context, source, call, NULL, NULL};
+    take_plan(&search, key, bytes);
+    return count_found(&search, false, start);
 }

@@ -17,11 +17,8 @@ static profiled_call *new_record(const variant *chosen, uint64_t number) {
     record->number = number;
     record->launch_count = count;
     record->sizes = (struct launch_size *)(record->times + count);
-    for (uint32_t i = 0; i < count; i++) {
-        const plan_launch *launch = &chosen->plan->launches[i];
-        record->sizes[i] =
-            (struct launch_size){(uint32_t)variant_value(chosen, launch->groups), launch->code.workgroup_size};
-    }
+    for (uint32_t i = 0; i < count; i++)
+        record->sizes[i].workgroup_size = chosen->plan->launches[i].code.workgroup_size;
     return record;
 }
 
@@ -44,31 +41,44 @@ static void keep_record(launch_profile *profile, profiled_call *record, uint32_t
     profile->launches += launches;
 }
 
+static bool has_room(const launch_profile *profile) {
+    return profile->is_on && profile->launches < MAX_PROFILED_LAUNCHES;
+}
+
+gpuc_status profile_begin(gpuc_context *context, const variant *chosen, profiled_call **record) {
+    bool is_timed = has_room(&context->profile) || context->profile.is_printed;
+    *record = is_timed ? new_record(chosen, context->stats.calls) : NULL;
+    return is_timed && !*record ? GPUC_ERROR_OUT_OF_MEMORY : GPUC_OK;
+}
+
 // Only a record that is kept may go without a wait, as the device writes to it later.
-gpuc_status profile_queue(gpuc_context *context, plan_run *run) {
+gpuc_status profile_end(gpuc_context *context, profiled_call *record, uint32_t queued, gpuc_status status) {
     launch_profile *profile = &context->profile;
-    bool is_kept = profile->is_on && profile->launches < MAX_PROFILED_LAUNCHES;
-    profiled_call *record = NULL;
-    if (is_kept || profile->is_printed) {
-        record = new_record(run->chosen, context->stats.calls);
-        if (!record)
-            return GPUC_ERROR_OUT_OF_MEMORY;
-        run->times = record->times;
-    }
-    gpuc_status status = launches_queue(run);
+    bool is_kept = has_room(profile);
     if (profile->is_printed || status != GPUC_OK) {
         gpuc_status waited = context->device->operations->wait(context->device);
         status = waited == GPUC_OK ? status : waited;
     }
     if (status == GPUC_OK && profile->is_printed)
         print_record(record);
-    if (status == GPUC_OK && is_kept && run->queued > 0)
-        keep_record(profile, record, run->queued);
+    if (status == GPUC_OK && is_kept && queued > 0)
+        keep_record(profile, record, queued);
     else if (record)
         free_record(record);
     if (profile->is_on && !is_kept)
-        profile->launches_left_out += run->queued;
+        profile->launches_left_out += queued;
     return status;
+}
+
+gpuc_status profile_queue(gpuc_context *context, plan_run *run) {
+    profiled_call *record;
+    if (profile_begin(context, run->chosen, &record) != GPUC_OK)
+        return GPUC_ERROR_OUT_OF_MEMORY;
+    for (uint32_t i = 0; record && i < record->launch_count; i++)
+        record->sizes[i].groups = (uint32_t)variant_value(run->chosen, run->chosen->plan->launches[i].groups);
+    run->times = record ? record->times : NULL;
+    gpuc_status status = launches_queue(run);
+    return profile_end(context, record, run->queued, status);
 }
 
 void profile_clear(launch_profile *profile) {

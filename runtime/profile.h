@@ -32,6 +32,11 @@ static inline bool profile_is_wanted(const launch_profile *profile) {
     return profile->is_on || profile->is_printed;
 }
 
+// These go round the launches of a call, and the second passes on their status. If there is a record, each launch that
+// is queued notes its groups there, and reports its times there.
+gpuc_status profile_begin(gpuc_context *context, const variant *chosen, profiled_call **record);
+gpuc_status profile_end(gpuc_context *context, profiled_call *record, uint32_t queued, gpuc_status status);
+
 // As launches_queue(), but with the launches timed.
 gpuc_status profile_queue(gpuc_context *context, plan_run *run);
 

@@ -3,6 +3,7 @@
 // little memory of its own, and a few scattered elements do not fetch all that lies between them.
 #include "runtime/tensor.h"
 
+#include "runtime/graph/trace.h"
 #include "runtime/in_place.h"
 #include "support/memory.h"
 
@@ -134,6 +135,8 @@ static gpuc_status check_read(const gpuc_tensor *tensor, gpuc_dtype dtype, const
     size_t count = gpuc_tensor_count(tensor);
     if (tensor == GPUC_NONE)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "GPUC_NONE has no elements to read");
+    if (trace_check_readable("gpuc_read", tensor) != GPUC_OK)
+        return fail_propagated();
     if (!tensor->storage->buffer)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "a placeholder has no elements to read");
     if (capacity < count)
@@ -146,11 +149,13 @@ static gpuc_status check_read(const gpuc_tensor *tensor, gpuc_dtype dtype, const
 
 static gpuc_status read_decoded(gpuc_tensor *quantized, gpuc_dtype dtype, void *out) {
     tensor_layout row_major = layout_make(&quantized->layout.shape, NULL, 0);
+    gpuc_trace_pause(quantized->context);
     gpuc_tensor *plain = tensor_allocate(quantized->context, GPUC_F32, &row_major);
     gpuc_status status = plain ? tensor_copy(quantized, plain) : fail_propagated();
     if (status == GPUC_OK)
         status = gpuc_read(plain, dtype, out, gpuc_tensor_count(plain));
     gpuc_release(plain);
+    gpuc_trace_resume(quantized->context);
     return status;
 }
 
@@ -167,6 +172,8 @@ gpuc_status gpuc_read(gpuc_tensor *tensor, gpuc_dtype dtype, void *out, size_t c
 
 gpuc_status gpuc_read_element(gpuc_tensor *tensor, gpuc_shape index, gpuc_dtype dtype, void *out) {
     gpuc_status status = tensor_check_stored("gpuc_read_element", tensor);
+    if (status == GPUC_OK)
+        status = trace_check_readable("gpuc_read_element", tensor);
     if (status != GPUC_OK)
         return status;
     const tensor_layout *layout = &tensor->layout;
@@ -189,7 +196,7 @@ gpuc_status gpuc_read_element(gpuc_tensor *tensor, gpuc_shape index, gpuc_dtype 
 
 double gpuc_item(gpuc_tensor *tensor) {
     double item;
-    if (tensor_check_stored("gpuc_item", tensor) != GPUC_OK)
+    if (tensor_check_stored("gpuc_item", tensor) != GPUC_OK || trace_check_readable("gpuc_item", tensor) != GPUC_OK)
         return NAN;
     if (gpuc_tensor_count(tensor) == 1)
         return gpuc_read(tensor, GPUC_F64, &item, 1) == GPUC_OK ? item : NAN;

@@ -52,9 +52,9 @@ static bool push_scope(scope_stack *scopes) {
     return true;
 }
 
-// An owner lets a tensor go. One that is retained passes to the caller.
+// An owner lets a tensor go. One that is retained or lent passes to the caller.
 static void let_go(gpuc_tensor *tensor) {
-    if (tensor && tensor->retains > 0)
+    if (tensor && (tensor->retains > 0 || tensor->is_lent))
         scope_move(tensor, SCOPE_OF_CALLER);
     gpuc_release(tensor);
 }

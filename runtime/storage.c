@@ -1,9 +1,12 @@
+#define _DEFAULT_SOURCE // NOLINT: for madvise()
 #include "runtime/storage.h"
 
 #include "runtime/pool.h"
 #include "support/memory.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     FILL_PIECE_BYTES = 1 << 20
@@ -33,6 +36,7 @@ tensor_storage *storage_allocate(gpuc_context *context, gpuc_memory_pool *pool, 
                                  GPUC_MEMORY_DEVICE))
         return NULL;
     storage->pool = pool;
+    storage->made_in = context->trace_number;
     storage->allocated = bytes;
     context->stats.tensor_bytes += bytes;
     return storage;
@@ -61,6 +65,8 @@ tensor_storage *storage_over_host(gpuc_context *context, void *host, uint64_t by
 }
 
 void storage_free(gpuc_context *context, tensor_storage *storage) {
+    if (storage->freeze.link)
+        frozen_forget(context, storage);
     context->stats.tensor_bytes -= storage->allocated;
     if (storage->pool)
         pool_give_back(storage->pool, storage->buffer, storage->allocated);
@@ -70,6 +76,13 @@ void storage_free(gpuc_context *context, tensor_storage *storage) {
         storage->release(storage->release_state);
     outcome_release(storage->outcome);
     memory_free(storage);
+}
+
+void storage_rest(const tensor_storage *storage) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t before = -(uintptr_t)storage->host & (page - 1);
+    if (storage->is_file_backed && storage->bytes >= before + page)
+        madvise(storage->host + before, (storage->bytes - before) / page * page, MADV_DONTNEED);
 }
 
 gpuc_status storage_fill(gpuc_context *context, tensor_storage *storage, uint64_t offset, uint64_t bytes,

@@ -7,7 +7,7 @@
 
 typedef struct tensor_storage {
     size_t references;
-    device_buffer *buffer; // NULL for a placeholder
+    device_buffer *buffer; // NULL for a placeholder, or if it is traced
     uint64_t bytes;        // that tensors may reach
     uint64_t allocated;    // that the device or the pool gave, which may be more
     call_outcome *outcome; // whether its contents can be trusted; NULL if they can
@@ -19,7 +19,26 @@ typedef struct tensor_storage {
     uint32_t padding; // bytes at the start that are there only for alignment
     uint8_t kind;     // a gpuc_memory_kind; a pool's buffer is GPUC_MEMORY_DEVICE here
     bool is_read_only;
+    bool is_file_backed; // `host` is in a mapping of a file
+
+    // What graphs need to know of it. Traces go by their numbers, and 0 is none.
+    uint64_t traced_in; // it has no buffer, and stands for that trace's `traced_as`
+    uint64_t made_in;   // it was allocated while that trace was recording
+    int traced_as;
+    uint32_t pins; // graphs that launch on its buffer, which therefore cannot be exchanged
+    bool is_blank; // it holds the zeros that it was allocated with
+    storage_freeze freeze;
 } tensor_storage;
+
+// For storage that is about to be written, and has no twin.
+static inline void storage_note_change(tensor_storage *storage) {
+    storage->freeze.contents = (identity){0};
+    storage->is_blank = false;
+}
+
+static inline bool storage_is_placeholder(const tensor_storage *storage) {
+    return !storage->buffer && !storage->traced_in;
+}
 
 // Each has one reference, or is NULL. The contents of what is allocated are unspecified, and `pool` may be NULL.
 tensor_storage *storage_for_placeholder(uint64_t bytes);
@@ -34,6 +53,9 @@ static inline void storage_release(gpuc_context *context, tensor_storage *storag
     if (--storage->references == 0)
         storage_free(context, storage);
 }
+
+// Lets the system take back the pages of a mapped file, which it reads again if they are needed.
+void storage_rest(const tensor_storage *storage);
 
 // Writes `bytes` bytes from `offset` on, by repeating a pattern of 1, 2, 4 or 8.
 gpuc_status storage_fill(gpuc_context *context, tensor_storage *storage, uint64_t offset, uint64_t bytes,

@@ -1,5 +1,6 @@
 #include "runtime/tensor.h"
 
+#include "runtime/graph/trace.h"
 #include "support/memory.h"
 
 #include <inttypes.h>
@@ -20,8 +21,8 @@ bool tensor_is_whole(const gpuc_tensor *tensor) {
 
 bool tensor_can_swap_contents(const gpuc_tensor *tensor) {
     const tensor_storage *storage = tensor->storage;
-    return tensor_is_whole(tensor) && !storage->host && storage->allocated == storage->bytes &&
-           storage->pool == tensor->context->pool_in_use;
+    return tensor_is_whole(tensor) && !storage->host && storage->allocated == storage->bytes && !storage->pins &&
+           !tensor->context->trace_number && storage->pool == tensor->context->pool_in_use;
 }
 
 void tensor_swap_contents(gpuc_tensor *a, gpuc_tensor *b) {
@@ -39,6 +40,13 @@ void tensor_release_storage(gpuc_tensor *tensor) {
 gpuc_status tensor_settle(const gpuc_tensor *tensor) {
     gpuc_status status = context_awaits_reports(tensor->context) ? context_wait(tensor->context) : GPUC_OK;
     return status == GPUC_OK ? faults_report(tensor->context, tensor->storage->outcome) : status;
+}
+
+gpuc_status tensor_prepare_write(const char *caller, gpuc_tensor *tensor) {
+    if (tensor->context->trace_number)
+        return trace_prepare_write(caller, tensor);
+    gpuc_status status = trace_refuse_traced(caller, tensor);
+    return status == GPUC_OK ? storage_thaw(tensor->context, tensor->storage) : status;
 }
 
 // ---- Handles
@@ -66,26 +74,29 @@ static uint64_t bytes_to_hold(gpuc_dtype dtype, const tensor_layout *layout) {
     return shape_count(&layout->shape) > 0 ? (uint64_t)((layout_reach(layout).last + 1) * dtypes[dtype].size) : 0;
 }
 
-gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tensor_layout *layout) {
+static gpuc_tensor *allocate_stored(gpuc_context *context, gpuc_dtype dtype, const tensor_layout *layout) {
     return tensor_adopt(context, storage_allocate(context, context->pool_in_use, bytes_to_hold(dtype, layout)), dtype,
                         layout);
 }
 
-gpuc_tensor *tensor_allocate_result(gpuc_context *context, const variant *chosen, int index) {
-    const plan_result *result = &chosen->plan->results[index];
-    gpuc_shape shape = {.rank = (int)result->rank};
-    int64_t strides[GPUC_MAX_RANK];
-    for (int axis = 0; axis < shape.rank; axis++) {
-        shape.sizes[axis] = variant_value(chosen, result->sizes[axis]);
-        strides[axis] = variant_value(chosen, result->strides[axis]);
-    }
-    if (shape_check(&shape) != GPUC_OK) {
-        fail(GPUC_ERROR_INVALID_SHAPE, "the result of %s: %s", chosen->source->parsed->name,
-             gpuc_last_error()->message);
+gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tensor_layout *layout) {
+    if (context->trace_number)
+        return tensor_adopt(context, trace_allocate(context->trace, bytes_to_hold(dtype, layout)), dtype, layout);
+    return allocate_stored(context, dtype, layout);
+}
+
+gpuc_tensor *tensor_allocate_described(gpuc_context *context, const char *kernel, const result_description *result) {
+    if (shape_check(&result->shape) != GPUC_OK) {
+        fail(GPUC_ERROR_INVALID_SHAPE, "the result of %s: %s", kernel, gpuc_last_error()->message);
         return NULL;
     }
-    tensor_layout layout = layout_make(&shape, strides, 0);
+    tensor_layout layout = layout_make(&result->shape, result->strides, 0);
     return tensor_allocate(context, result->dtype, &layout);
+}
+
+gpuc_tensor *tensor_allocate_result(gpuc_context *context, const variant *chosen, int index) {
+    result_description result = variant_result(chosen, index);
+    return tensor_allocate_described(context, chosen->source->parsed->name, &result);
 }
 
 gpuc_tensor *tensor_share(const gpuc_tensor *tensor) {
@@ -111,6 +122,8 @@ void gpuc_release(gpuc_tensor *tensor) {
         tensor->retains--;
         return;
     }
+    if (tensor->is_lent)
+        return;
     scope_disown(tensor);
     if (tensor->name)
         memory_free(tensor->name);
@@ -134,7 +147,7 @@ gpuc_status tensor_check(const char *caller, const gpuc_tensor *tensor) {
 }
 
 gpuc_status tensor_check_stored(const char *caller, const gpuc_tensor *tensor) {
-    if (tensor_is_present(tensor) && !tensor->storage->buffer)
+    if (tensor_is_present(tensor) && storage_is_placeholder(tensor->storage))
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: the tensor is a placeholder, which has no storage", caller);
     return tensor_check(caller, tensor);
 }
@@ -183,7 +196,7 @@ gpuc_tensor *gpuc_from_host(gpuc_context *context, gpuc_dtype dtype, gpuc_shape 
         return NULL;
     }
     tensor_layout layout = layout_make(&shape, NULL, 0);
-    gpuc_tensor *tensor = tensor_allocate(context, dtype, &layout);
+    gpuc_tensor *tensor = allocate_stored(context, dtype, &layout);
     if (!tensor || !data)
         return tensor;
     size_t size = (size_t)tensor_storage_bytes(tensor);

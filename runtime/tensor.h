@@ -14,6 +14,7 @@ struct gpuc_tensor {
     char *name;                     // or NULL
     char format[GPUC_MAX_RANK + 1]; // or empty
     bool is_image;
+    bool is_lent;          // a graph owns it, so nothing else can release it
     bool is_result;        // a call returned this very handle
     call_outputs *outputs; // that call's, unless it had only a result
     size_t retains;
@@ -34,10 +35,12 @@ static inline bool tensor_is_present(const gpuc_tensor *tensor) {
 gpuc_tensor *tensor_adopt(gpuc_context *context, tensor_storage *storage, gpuc_dtype dtype,
                           const tensor_layout *layout);
 
-// A tensor in the innermost scope, with contents yet to be written. Its storage ends where the layout does.
+// A tensor in the innermost scope, with contents yet to be written. Its storage ends where the layout does. While a
+// trace is recording, it is traced.
 gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tensor_layout *layout);
 
-// The same for one of a variant's results, as the call whose values are in place would have it.
+// The same for a kernel's result, and for one of a variant's, as the call whose values are in place would have it.
+gpuc_tensor *tensor_allocate_described(gpuc_context *context, const char *kernel, const result_description *result);
 gpuc_tensor *tensor_allocate_result(gpuc_context *context, const variant *chosen, int index);
 
 // Sets each byte of its storage.
@@ -63,6 +66,10 @@ void tensor_swap_contents(gpuc_tensor *a, gpuc_tensor *b);
 
 // Gives a tensor the name, the format and the image mark of another of its rank. It is released if that fails.
 gpuc_tensor *tensor_label_like(gpuc_tensor *tensor, const gpuc_tensor *model);
+
+// Comes before anything writes into an existing tensor, so that no graph that has frozen it can tell. While a trace is
+// recording, the write must then be recorded too. `caller` is for messages.
+gpuc_status tensor_prepare_write(const char *caller, gpuc_tensor *tensor);
 
 // Waits if need be, and fails with any fault that spoils the tensor or is unreported.
 gpuc_status tensor_settle(const gpuc_tensor *tensor);

@@ -98,7 +98,7 @@ bool gpuc_is_contiguous(const gpuc_tensor *tensor) {
 }
 
 bool gpuc_is_empty(const gpuc_tensor *tensor) {
-    return tensor_is_present(tensor) && (gpuc_tensor_count(tensor) == 0 || !tensor->storage->buffer);
+    return tensor_is_present(tensor) && (gpuc_tensor_count(tensor) == 0 || storage_is_placeholder(tensor->storage));
 }
 
 // ---- Storage

@@ -1,6 +1,7 @@
 // Giving a tensor storage, taking it away, and laying tensors over bytes that exist.
 #include "runtime/tensor_memory.h"
 
+#include "runtime/graph/trace.h"
 #include "runtime/pool.h"
 #include "support/memory.h"
 
@@ -53,7 +54,7 @@ gpuc_status gpuc_allocate(gpuc_tensor *placeholder, const gpuc_storage_options *
         read_options("gpuc_storage_options", options, &chosen, sizeof chosen) != GPUC_OK ||
         check_storage_options(placeholder, &chosen) != GPUC_OK)
         return fail_propagated();
-    if (placeholder->storage->buffer)
+    if (!storage_is_placeholder(placeholder->storage))
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_allocate: the tensor has storage; deallocate it first");
     gpuc_context *context = placeholder->context;
     uint64_t needed = gpuc_tensor_bytes(placeholder);
@@ -67,6 +68,7 @@ gpuc_status gpuc_allocate(gpuc_tensor *placeholder, const gpuc_storage_options *
         storage_release(context, storage);
         return status;
     }
+    storage->is_blank = true;
     tensor_layout layout =
         layout_make(&placeholder->layout.shape, NULL, storage->padding / dtypes[placeholder->dtype].size);
     rebuild(placeholder, storage, placeholder->dtype, &layout);
@@ -161,7 +163,7 @@ gpuc_tensor *gpuc_view_as(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_shape shap
 }
 
 gpuc_status gpuc_redescribe(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_shape shape) {
-    if (tensor_is_present(tensor) && !tensor->storage->buffer)
+    if (tensor_is_present(tensor) && storage_is_placeholder(tensor->storage))
         return description_check(tensor->context, dtype, &shape) == GPUC_OK ? make_placeholder(tensor, dtype, shape)
                                                                             : fail_propagated();
     tensor_layout layout = {0};
@@ -217,7 +219,9 @@ gpuc_tensor *gpuc_wrap_host(gpuc_context *context, gpuc_dtype dtype, gpuc_shape 
 }
 
 void *gpuc_tensor_data(gpuc_tensor *tensor) {
-    if (check_has_plain_bytes("gpuc_tensor_data", tensor) != GPUC_OK)
+    if (check_has_plain_bytes("gpuc_tensor_data", tensor) != GPUC_OK ||
+        trace_check_readable("gpuc_tensor_data", tensor) != GPUC_OK ||
+        (!gpuc_is_read_only(tensor) && storage_thaw(tensor->context, tensor->storage) != GPUC_OK))
         return NULL;
     device *owner = tensor->context->device;
     char *host = owner->operations->host_address(owner, tensor->storage->buffer);

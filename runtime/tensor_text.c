@@ -115,7 +115,9 @@ static gpuc_status write_listing(listing *self) {
     text_format(&self->out, "%s%s%s %s%s%s on %s\n", name, *name ? ": " : "", dtypes[tensor->dtype].name,
                 shape_text(tensor->layout.shape).chars, *tensor->format ? " " : "", tensor->format,
                 tensor->context->device->info.id);
-    if (gpuc_is_empty(tensor)) {
+    if (tensor->storage->traced_in) {
+        text_add(&self->out, "(traced)");
+    } else if (gpuc_is_empty(tensor)) {
         text_add(&self->out, tensor->storage->buffer ? "[]" : "(no storage)");
     } else {
         gpuc_status status = collect(self, 0, 0);

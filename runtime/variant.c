@@ -75,6 +75,13 @@ bool variant_serves(variant *self, const kernel_call *call) {
     return self->guards_hold;
 }
 
+gpuc_shape variant_threads(const variant *self) {
+    gpuc_shape threads = {.rank = (int)self->plan->thread_rank};
+    for (int axis = 0; axis < threads.rank; axis++)
+        threads.sizes[axis] = variant_value(self, self->plan->thread_sizes[axis]);
+    return threads;
+}
+
 gpuc_status variant_load_programs(variant *self) {
     for (uint32_t i = 0; i < self->plan->launch_count; i++) {
         const launch_code *code = &self->plan->launches[i].code;

@@ -42,6 +42,19 @@ static inline int64_t variant_value(const variant *self, plan_value value) {
     return self->values[value].integer;
 }
 
+static inline result_description variant_result(const variant *self, int index) {
+    const plan_result *result = &self->plan->results[index];
+    result_description described = {
+        .dtype = result->dtype, .is_image = result->is_image, .shape.rank = (int)result->rank};
+    for (uint32_t axis = 0; axis < result->rank; axis++) {
+        described.shape.sizes[axis] = variant_value(self, result->sizes[axis]);
+        described.strides[axis] = variant_value(self, result->strides[axis]);
+    }
+    return described;
+}
+
+gpuc_shape variant_threads(const variant *self);
+
 gpuc_status variant_load_programs(variant *self);
 
 #endif

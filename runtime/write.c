@@ -1,5 +1,7 @@
 // Filling, writing and copying tensors. The host writes a contiguous tensor itself, which needs no kernel and works for
-// types that the device cannot compute with. Any other view is written by a copy on the device.
+// types that the device cannot compute with. Any other view is written by a copy on the device, as is whatever a
+// trace must record.
+#include "runtime/graph/trace.h"
 #include "runtime/in_place.h"
 #include "runtime/overlap.h"
 #include "runtime/tensor.h"
@@ -34,6 +36,13 @@ static gpuc_status note_written(gpuc_tensor *tensor, gpuc_status status) {
     return status;
 }
 
+// No NULL flows on from a write that failed, so a trace is told.
+static gpuc_status end_write(const gpuc_tensor *tensor, const gpuc_tensor *other, gpuc_status status) {
+    if (status != GPUC_OK)
+        trace_note_lost_write(gpuc_tensor_context(tensor ? tensor : other));
+    return status;
+}
+
 // ---- Copies on the device
 
 static bool is_run_of_words(const gpuc_tensor *tensor) {
@@ -49,9 +58,12 @@ static gpuc_tensor *view_of_words(const gpuc_tensor *tensor) {
     return tensor_adopt(tensor->context, tensor->storage, GPUC_U32, &layout);
 }
 
-// Runs of words keep every bit, and share one kernel whatever their type and rank.
+// Runs of words keep every bit, and share one kernel whatever their type and rank. A trace keeps the shapes where the
+// device can compute with the type, so that the copy can be fused.
 static gpuc_status copy_on_device(gpuc_tensor *from, gpuc_tensor *to) {
-    if (!is_run_of_words(from) || !is_run_of_words(to))
+    const gpuc_device_info *info = &from->context->device->info;
+    bool is_lacking = dtypes[from->dtype].size == 8 && !(from->dtype == GPUC_F64 ? info->has_double : info->has_long);
+    if (!is_run_of_words(from) || !is_run_of_words(to) || (from->context->trace_number && !is_lacking))
         return tensor_copy(from, to);
     gpuc_tensor *source = view_of_words(from);
     gpuc_tensor *destination = source ? view_of_words(to) : NULL;
@@ -63,18 +75,29 @@ static gpuc_status copy_on_device(gpuc_tensor *from, gpuc_tensor *to) {
 
 // ---- From the host
 
-static gpuc_status write_elements(gpuc_tensor *tensor, const void *elements) {
+// Tells whether the host can write it. A trace need not record what the host writes into a tensor that is its own.
+static gpuc_status prepare_for_host(const char *caller, gpuc_tensor *tensor, bool *is_direct) {
+    *is_direct = gpuc_is_contiguous(tensor) && (!tensor->context->trace_number || trace_owns(tensor));
+    if (*is_direct && tensor->storage->buffer)
+        return storage_thaw(tensor->context, tensor->storage);
+    return tensor_prepare_write(caller, tensor);
+}
+
+static gpuc_status write_elements(const char *caller, gpuc_tensor *tensor, const void *elements) {
     device *owner = tensor->context->device;
-    if (gpuc_is_contiguous(tensor))
+    bool is_direct;
+    if (prepare_for_host(caller, tensor, &is_direct) != GPUC_OK)
+        return fail_propagated();
+    if (is_direct)
         return note_written(tensor, owner->operations->write(owner, tensor->storage->buffer, offset_in_bytes(tensor),
                                                              elements, gpuc_tensor_bytes(tensor)));
     gpuc_tensor *staged = gpuc_from_host(tensor->context, tensor->dtype, tensor->layout.shape, elements);
-    gpuc_status status = staged ? tensor_copy(staged, tensor) : fail_propagated();
+    gpuc_status status = staged ? copy_on_device(staged, tensor) : fail_propagated();
     gpuc_release(staged);
     return status;
 }
 
-gpuc_status gpuc_write(gpuc_tensor *tensor, gpuc_dtype dtype, const void *data, size_t count) {
+static gpuc_status write_converted(gpuc_tensor *tensor, gpuc_dtype dtype, const void *data, size_t count) {
     if (check_writable("gpuc_write", tensor) != GPUC_OK || dtype_check(dtype) != GPUC_OK)
         return fail_propagated();
     if (count != gpuc_tensor_count(tensor))
@@ -85,7 +108,7 @@ gpuc_status gpuc_write(gpuc_tensor *tensor, gpuc_dtype dtype, const void *data, 
     if (!data)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_write: the data is NULL");
     if (dtype == tensor->dtype && dtype != GPUC_BOOL)
-        return write_elements(tensor, data);
+        return write_elements("gpuc_write", tensor, data);
     size_t given_size = gpuc_dtype_size(dtype);
     size_t stored_size = gpuc_dtype_size(tensor->dtype);
     char *converted = memory_allocate(count, stored_size);
@@ -93,9 +116,13 @@ gpuc_status gpuc_write(gpuc_tensor *tensor, gpuc_dtype dtype, const void *data, 
         return GPUC_ERROR_OUT_OF_MEMORY;
     for (size_t i = 0; i < count; i++)
         element_convert((const char *)data + i * given_size, dtype, converted + i * stored_size, tensor->dtype);
-    gpuc_status status = write_elements(tensor, converted);
+    gpuc_status status = write_elements("gpuc_write", tensor, converted);
     memory_free(converted);
     return status;
+}
+
+gpuc_status gpuc_write(gpuc_tensor *tensor, gpuc_dtype dtype, const void *data, size_t count) {
+    return end_write(tensor, NULL, write_converted(tensor, dtype, data, count));
 }
 
 static gpuc_status encode_number(gpuc_value number, gpuc_dtype dtype, uint64_t *element) {
@@ -109,11 +136,13 @@ static gpuc_status encode_number(gpuc_value number, gpuc_dtype dtype, uint64_t *
     return GPUC_OK;
 }
 
-gpuc_status gpuc_fill_value(gpuc_tensor *tensor, gpuc_value number) {
+static gpuc_status fill(gpuc_tensor *tensor, gpuc_value number) {
     uint64_t element = 0;
-    if (check_writable("gpuc_fill", tensor) != GPUC_OK || encode_number(number, tensor->dtype, &element) != GPUC_OK)
+    bool is_direct;
+    if (check_writable("gpuc_fill", tensor) != GPUC_OK || encode_number(number, tensor->dtype, &element) != GPUC_OK ||
+        prepare_for_host("gpuc_fill", tensor, &is_direct) != GPUC_OK)
         return fail_propagated();
-    if (gpuc_is_contiguous(tensor))
+    if (is_direct)
         return note_written(tensor, storage_fill(tensor->context, tensor->storage, offset_in_bytes(tensor),
                                                  gpuc_tensor_bytes(tensor), &element, gpuc_dtype_size(tensor->dtype)));
     gpuc_tensor *one = gpuc_from_host(tensor->context, tensor->dtype, GPUC_SHAPE(), &element);
@@ -124,6 +153,10 @@ gpuc_status gpuc_fill_value(gpuc_tensor *tensor, gpuc_value number) {
     return status;
 }
 
+gpuc_status gpuc_fill_value(gpuc_tensor *tensor, gpuc_value number) {
+    return end_write(tensor, NULL, fill(tensor, number));
+}
+
 // ---- Between tensors
 
 static gpuc_status copy_through_host(gpuc_tensor *from, gpuc_tensor *to) {
@@ -131,7 +164,7 @@ static gpuc_status copy_through_host(gpuc_tensor *from, gpuc_tensor *to) {
     void *elements = memory_allocate(count, gpuc_dtype_size(from->dtype));
     gpuc_status status = elements ? gpuc_read(from, from->dtype, elements, count) : GPUC_ERROR_OUT_OF_MEMORY;
     if (status == GPUC_OK)
-        status = write_elements(to, elements);
+        status = write_elements("gpuc_copy", to, elements);
     memory_free(elements);
     return status;
 }
@@ -139,7 +172,11 @@ static gpuc_status copy_through_host(gpuc_tensor *from, gpuc_tensor *to) {
 static gpuc_status copy_elements(gpuc_tensor *from, gpuc_tensor *to) {
     if (gpuc_tensor_count(from) == 0)
         return GPUC_OK;
-    return from->context == to->context ? copy_on_device(from, to) : copy_through_host(from, to);
+    if (from->context != to->context)
+        return copy_through_host(from, to);
+    if (trace_refuse_traced("gpuc_copy", from) != GPUC_OK || tensor_prepare_write("gpuc_copy", to) != GPUC_OK)
+        return fail_propagated();
+    return copy_on_device(from, to);
 }
 
 static gpuc_tensor *new_copy(gpuc_tensor *tensor, gpuc_context *context) {
@@ -151,7 +188,7 @@ static gpuc_tensor *new_copy(gpuc_tensor *tensor, gpuc_context *context) {
     return NULL;
 }
 
-gpuc_status gpuc_copy(gpuc_tensor *from, gpuc_tensor *to) {
+static gpuc_status copy_between(gpuc_tensor *from, gpuc_tensor *to) {
     if (!to || tensor_check_stored("gpuc_copy", from) != GPUC_OK || check_writable("gpuc_copy", to) != GPUC_OK)
         return fail_propagated();
     bool has_same_shape = shapes_are_equal(&from->layout.shape, &to->layout.shape);
@@ -166,6 +203,10 @@ gpuc_status gpuc_copy(gpuc_tensor *from, gpuc_tensor *to) {
     gpuc_status status = apart ? copy_elements(apart, to) : fail_propagated();
     gpuc_release(apart);
     return status;
+}
+
+gpuc_status gpuc_copy(gpuc_tensor *from, gpuc_tensor *to) {
+    return end_write(to, from, copy_between(from, to));
 }
 
 gpuc_tensor *gpuc_clone(gpuc_tensor *tensor) {

@@ -99,6 +99,7 @@ const char *gpuc_status_name(gpuc_status status) {
         [GPUC_ERROR_ASSERTION] = "assertion failed",
         [GPUC_ERROR_LOOP_LIMIT] = "loop limit",
         [GPUC_ERROR_INTERNAL] = "internal error",
+        [GPUC_ERROR_INTERRUPTED] = "interrupted",
     };
     return (size_t)status < sizeof names / sizeof names[0] ? names[status] : "unknown status";
 }

@@ -48,7 +48,7 @@ typedef struct job {
 
 static bool run_steps(device *own, job *work, device_program *program, device_buffer *x, device_buffer *y) {
     const device_operations *operations = own->operations;
-    device_binding bindings[] = {{x, BYTES}, {y, BYTES}};
+    device_binding bindings[] = {{x, BYTES, 0}, {y, BYTES, 0}};
     device_launch launch = {.program = program, .groups = GROUPS, .bindings = bindings, .numbers = (uint32_t[]){1}};
     work->words[COUNT - 1] = 7;
     return operations->write(own, x, 0, work->words, BYTES) == GPUC_OK && operations->launch(own, &launch) == GPUC_OK &&

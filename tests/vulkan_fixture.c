@@ -139,7 +139,7 @@ bool buffer_holds(device_buffer *buffer, const void *expected, size_t size) {
 }
 
 gpuc_status launch_step(device_program *program, device_buffer *x, device_buffer *y, uint32_t number) {
-    device_binding bindings[] = {{x, BYTES}, {y, BYTES}};
+    device_binding bindings[] = {{x, BYTES, 0}, {y, BYTES, 0}};
     return DEVICE(launch,
                   &(device_launch){.program = program, .groups = GROUPS, .bindings = bindings, .numbers = &number});
 }

@@ -53,7 +53,7 @@ TEST(too_many_groups_make_several_dispatches) {
 
 static void budgets_and_times_work(void) {
     uint32_t *words = random_words(COUNT);
-    device_binding bindings[] = {{upload_words(words), BYTES}, {new_buffer(BYTES), BYTES}};
+    device_binding bindings[] = {{upload_words(words), BYTES, 0}, {new_buffer(BYTES), BYTES, 0}};
     launch_times times = {-1, -2};
     // The groups past the end do nothing, but are enough to fill any device four times.
     device_launch launch = {.program = load_shader(&step_shader),
@@ -93,7 +93,7 @@ static void times_launches_in_the_queue(void) {
     EXPECT_OK(wait_for_all());
     vulkan_counters before = counters();
     for (int i = 0; i < LAUNCHES; i++) {
-        device_binding bindings[] = {{buffers[i % 2], BYTES}, {buffers[1 - i % 2], BYTES}};
+        device_binding bindings[] = {{buffers[i % 2], BYTES, 0}, {buffers[1 - i % 2], BYTES, 0}};
         times[i] = (launch_times){-1, -2};
         launch.bindings = bindings;
         launch.times = &times[i];
@@ -116,7 +116,7 @@ static void reaches_past_the_binding_range(void) {
     uint32_t *words = random_words(COUNT);
     device_buffer *y = new_buffer(BYTES);
     uint64_t skipped = smaller_of(tested->target.binding_bytes, 128 * MEBIBYTE);
-    device_binding bindings[] = {{new_buffer(skipped + BYTES), skipped + BYTES}, {y, BYTES}};
+    device_binding bindings[] = {{new_buffer(skipped + BYTES), skipped + BYTES, 0}, {y, BYTES, 0}};
     EXPECT_OK(DEVICE(write, bindings[0].buffer, skipped, words, BYTES));
     EXPECT_OK(DEVICE(launch, &(device_launch){.program = load_shader(&step_by_address),
                                               .groups = GROUPS,
@@ -137,7 +137,7 @@ static void keeps_records_apart(void) {
     if (!has_features(TARGET_ADDRESSES))
         return;
     device_program *program = load_shader(&copy_numbers);
-    device_binding y = {new_buffer(BYTES), BYTES};
+    device_binding y = {new_buffer(BYTES), BYTES, 0};
     launch_faults *faults = test_memory(LAUNCHES, sizeof *faults);
     uint32_t *numbers = random_words(COUNT);
     for (uint32_t i = 0; i < LAUNCHES; i++) {
@@ -169,7 +169,7 @@ static void keeps_the_first_fault(void) {
     uint32_t *numbers = random_words(COUNT);
     numbers[0] = 900;
     numbers[1] = 300;
-    device_binding y = {new_buffer(BYTES), BYTES};
+    device_binding y = {new_buffer(BYTES), BYTES, 0};
     launch_faults faults = {0};
     EXPECT_OK(DEVICE(launch, &(device_launch){.program = load_shader(&copy_numbers),
                                               .groups = GROUPS,

@@ -48,7 +48,7 @@ static void has_the_forced_target(void) {
     launch_code code = compile_shader(&step_shader);
     code.number_words = 32;
     CHECK_ERROR(!DEVICE(load, &code, "greedy"), GPUC_ERROR_INTERNAL, "'greedy' needs 132 bytes of push constants");
-    device_binding bindings[] = {{new_buffer(8192), 8192}, {new_buffer(BYTES), BYTES}};
+    device_binding bindings[] = {{new_buffer(8192), 8192, 0}, {new_buffer(BYTES), BYTES, 0}};
     device_launch launch = {
         .program = load_shader(&step_shader), .groups = 1, .bindings = bindings, .numbers = (uint32_t[]){0}};
     CHECK_ERROR(DEVICE(launch, &launch) != GPUC_OK, GPUC_ERROR_INTERNAL, "'step' binds 8192 bytes");
@@ -82,7 +82,7 @@ static void uses_optional_types(void) {
         return;
     uint32_t *words = random_words(COUNT);
     device_buffer *x = upload_words(words);
-    device_binding bindings[] = {{x, BYTES}, {x, BYTES}, {new_buffer(BYTES), BYTES}};
+    device_binding bindings[] = {{x, BYTES, 0}, {x, BYTES, 0}, {new_buffer(BYTES), BYTES, 0}};
     EXPECT_OK(DEVICE(
         launch, &(device_launch){.program = load_shader(&optional_types), .groups = GROUPS, .bindings = bindings}));
     for (size_t i = 0; i < COUNT; i++)

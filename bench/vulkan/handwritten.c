@@ -24,7 +24,7 @@ struct handwritten {
 
 static device_binding add_buffer(handwritten *self, gpuc_shape shape, launch_access access) {
     uint64_t size = element_count(shape) * sizeof(float);
-    device_binding binding = {self->opened->operations->allocate(self->opened, size), size};
+    device_binding binding = {self->opened->operations->allocate(self->opened, size), size, 0};
     require(binding.buffer != NULL);
     self->accesses[self->buffer_count] = (uint8_t)access;
     return self->bindings[self->buffer_count++] = binding;

@@ -28,8 +28,9 @@ GPUC_API gpuc_status gpuc_trace_resume(gpuc_context *context);
 // A tensor that each run supplies. One of rank 0, such as a position or a time step, may be supplied as a number.
 GPUC_API gpuc_tensor *gpuc_graph_input(gpuc_graph *graph, const char *name, gpuc_dtype dtype, gpuc_shape shape);
 
-// Any other tensor that a traced call reads is frozen when the graph is compiled, unless it is declared as state. Each
-// run then reads it as it is, and the calls that write into it update it in place. Returns the tensor.
+// Any other tensor that a traced call reads is frozen: the graph keeps the elements that it had at that call. That is
+// unless it is declared as state. Each run then reads it as it is, and the calls that write into it update it in place.
+// Returns the tensor.
 GPUC_API gpuc_tensor *gpuc_graph_state(gpuc_graph *graph, gpuc_tensor *tensor);
 
 GPUC_API gpuc_status gpuc_graph_output(gpuc_graph *graph, const char *name, gpuc_tensor *tensor);
@@ -50,14 +51,23 @@ GPUC_API gpuc_status gpuc_graph_compile(gpuc_graph *graph, const gpuc_graph_opti
 // Also ends its trace, if that is still open.
 GPUC_API void gpuc_destroy_graph(gpuc_graph *graph);
 
+// A pointer of the caller's. `release`, unless it is NULL, gets it when it is replaced or the graph is destroyed.
+GPUC_API gpuc_status gpuc_set_graph_data(gpuc_graph *graph, void *data, gpuc_release_handler *release);
+GPUC_API void *gpuc_graph_data(const gpuc_graph *graph);
+
+// Is asked, on the calling thread, between the kernels that a graph compiles and between the calls that it runs. True
+// makes that fail with GPUC_ERROR_INTERRUPTED. It must not use the context.
+typedef bool gpuc_interrupt_handler(void *state);
+GPUC_API gpuc_status gpuc_set_interrupt_handler(gpuc_context *context, gpuc_interrupt_handler *handler, void *state);
+
 // ---- Running --------------------------------------------------------------------------------------------------------
 
 // Queues a run, which allocates nothing and compiles nothing. Named values go to their inputs, and the others fill the
 // rest in order. Inside another trace, the graph's calls join that trace. gpuc_run(graph, ...) is a macro over this.
 GPUC_API gpuc_status gpuc_graph_run(gpuc_graph *graph, const gpuc_value *inputs, size_t count);
 
-// The output of that name, or for NULL the first. The graph owns the handle, and each run overwrites its elements. It
-// may be fed back as an input.
+// The output of that name, or for NULL the first. It is row-major. The graph owns the handle, and each run overwrites
+// its elements. It may be fed back as an input.
 GPUC_API gpuc_tensor *gpuc_graph_result(gpuc_graph *graph, const char *name);
 
 // ---- Looking inside -------------------------------------------------------------------------------------------------

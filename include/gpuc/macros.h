@@ -6,6 +6,7 @@
 //   GPUC_NAMED("x", x)                      the same, with a name
 //   GPUC_OPTIONS(type, .field = value)      a pointer to an option struct with its size filled in (C only)
 //   gpuc_call(kernel, a, 2.5, ...)          gpuc_invoke() with up to 16 arguments
+//   gpuc_run(graph, a, 2.5, ...)            gpuc_graph_run() likewise
 //   gpuc_set_output(kernel, x[, y[, z]])
 //   gpuc_set_constant(kernel, "name", x)
 #ifndef GPUC_MACROS_H
@@ -54,12 +55,18 @@ template <class... T> gpuc_tensor *call(gpuc_kernel *kernel, T... arguments) {
     return gpuc_invoke(kernel, list, sizeof...(arguments), nullptr);
 }
 
+template <class... T> gpuc_status run(gpuc_graph *graph, T... inputs) {
+    const gpuc_value list[] = {value(inputs)..., gpuc_value()};
+    return gpuc_graph_run(graph, list, sizeof...(inputs));
+}
+
 } // namespace gpuc_private
 }
 
 #define GPUC_SHAPE(...) gpuc_private::shape(__VA_ARGS__)
 #define GPUC_VALUE(x) gpuc_private::value(x)
 #define gpuc_call(...) gpuc_private::call(__VA_ARGS__)
+#define gpuc_run(...) gpuc_private::run(__VA_ARGS__)
 
 #else
 
@@ -96,6 +103,10 @@ template <class... T> gpuc_tensor *call(gpuc_kernel *kernel, T... arguments) {
 #define GPUC_PRIVATE_CALL(count, ...) GPUC_PRIVATE_INVOKE(count, __VA_ARGS__)
 #define GPUC_PRIVATE_INVOKE(count, kernel, ...) \
     gpuc_invoke((kernel), (const gpuc_value[]){GPUC_PRIVATE_VALUES_##count(__VA_ARGS__)}, count, NULL)
+#define gpuc_run(...) GPUC_PRIVATE_RUN(GPUC_PRIVATE_COUNT(__VA_ARGS__), __VA_ARGS__, 0)
+#define GPUC_PRIVATE_RUN(count, ...) GPUC_PRIVATE_GRAPH_RUN(count, __VA_ARGS__)
+#define GPUC_PRIVATE_GRAPH_RUN(count, graph, ...) \
+    gpuc_graph_run((graph), (const gpuc_value[]){GPUC_PRIVATE_VALUES_##count(__VA_ARGS__)}, count)
 #define GPUC_PRIVATE_COUNT(...) \
     GPUC_PRIVATE_PICK(__VA_ARGS__, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, 0)
 #define GPUC_PRIVATE_PICK(kernel, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, count, ...) count

@@ -78,9 +78,6 @@ GPUC_API gpuc_tensor *gpuc_view_as(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_s
 GPUC_API gpuc_status gpuc_redescribe(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_shape shape);
 GPUC_API gpuc_status gpuc_share_storage(gpuc_tensor *tensor, gpuc_tensor *source);
 
-// It must not use the context.
-typedef void gpuc_release_handler(void *state);
-
 typedef struct gpuc_wrap_options {
     size_t size;
     gpuc_release_handler *release; // called once when nothing needs the tensor's storage, but not if wrapping fails

@@ -74,6 +74,10 @@ static gpuc_status read_bytes(device *opened, device_buffer *buffer, uint64_t of
     return GPUC_OK;
 }
 
+static gpuc_status copy_bytes(device *opened, device_binding from, device_buffer *to) {
+    return read_bytes(opened, from.buffer, from.offset, bytes_of(to), from.size);
+}
+
 // ---- Programs
 
 // A page between the threads' parts keeps one's prefetcher from taking lines that the next is writing.
@@ -175,7 +179,7 @@ static gpuc_status launch(device *opened, const device_launch *request) {
     cpu_device *self = cpu_device_of(opened);
     void *buffers[LAUNCH_MAX_BUFFERS];
     for (uint32_t i = 0; i < ((const cpu_program *)request->program)->buffer_count; i++)
-        buffers[i] = bytes_of(request->bindings[i].buffer);
+        buffers[i] = bytes_of(request->bindings[i].buffer) + request->bindings[i].offset;
     running_launch running = {self, request, buffers, PTHREAD_MUTEX_INITIALIZER, 0};
     team_task task = divide(self, &running);
     double start = request->times ? clock_milliseconds() : 0;
@@ -228,6 +232,7 @@ static const device_operations operations = {
     .host_address = host_address,
     .write = write_bytes,
     .read = read_bytes,
+    .copy = copy_bytes,
     .load = load,
     .unload = unload,
     .launch = launch,

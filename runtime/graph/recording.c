@@ -15,13 +15,17 @@ static void *with_room(void *items, int count, int *capacity, size_t size) {
     return resized;
 }
 
-static void *copy_array(recording *self, const void *items, int count, size_t size) {
-    void *copy = arena_allocate(&self->memory, count > 0 ? (size_t)count : 1, size);
-    return copy && count > 0 ? memcpy(copy, items, (size_t)count * size) : copy;
+void *recording_allocate(recording *self, size_t count, size_t size) {
+    return arena_allocate(&self->memory, count, size);
+}
+
+void *recording_copy(recording *self, const void *items, size_t count, size_t size) {
+    void *copy = recording_allocate(self, count, size);
+    return copy && count > 0 ? memcpy(copy, items, count * size) : copy;
 }
 
 const char *recording_copy_string(recording *self, const char *string) {
-    return string ? copy_array(self, string, (int)strlen(string) + 1, 1) : NULL;
+    return string ? recording_copy(self, string, strlen(string) + 1, 1) : NULL;
 }
 
 int recording_add_buffer(recording *self, graph_buffer buffer) {
@@ -39,11 +43,11 @@ int recording_add_buffer(recording *self, graph_buffer buffer) {
 gpuc_status recording_copy_call(recording *self, const graph_call *model, graph_call *copy) {
     const kernel_call *call = &model->call;
     graph_call made = *model;
-    made.call.slots = copy_array(self, call->slots, call->slot_count, sizeof(scalar));
+    made.call.slots = recording_copy(self, call->slots, call->slot_count, sizeof(scalar));
     if (call->is_changing)
-        made.call.is_changing = copy_array(self, call->is_changing, call->slot_count, sizeof(bool));
-    made.inputs = copy_array(self, model->inputs, call->signature.input_count, sizeof(graph_view));
-    made.results = copy_array(self, model->results, model->source->parsed->result_count, sizeof(graph_view));
+        made.call.is_changing = recording_copy(self, call->is_changing, call->slot_count, sizeof(bool));
+    made.inputs = recording_copy(self, model->inputs, call->signature.input_count, sizeof(graph_view));
+    made.results = recording_copy(self, model->results, model->source->parsed->result_count, sizeof(graph_view));
     made.label = recording_copy_string(self, model->label ? model->label : model->source->parsed->name);
     made.compiled = NULL;
     if (!made.call.slots || (call->is_changing && !made.call.is_changing) || !made.inputs || !made.results ||
@@ -67,6 +71,9 @@ gpuc_status recording_add_call(recording *self, const graph_call *model) {
 void recording_drop_call(graph_call *call) {
     source_release(call->source);
     call->source = NULL;
+    if (call->compiled)
+        variant_release(call->compiled->chosen);
+    call->compiled = NULL;
 }
 
 void recording_close_gaps(recording *self) {

@@ -33,7 +33,15 @@ typedef struct graph_view {
     int buffer;
     gpuc_dtype dtype;
     tensor_layout layout;
+    bool is_image; // of a result: the kernel marks it as one
 } graph_view;
+
+typedef struct compiled_call {
+    variant *chosen; // held
+    cache_key key;
+    int *buffers;    // for each of the plan's; NO_BUFFER for its prints
+    bool *is_folded; // for each launch, that it ran when the graph was compiled
+} compiled_call;
 
 typedef struct graph_call {
     shared_source *source; // held
@@ -47,7 +55,7 @@ typedef struct graph_call {
 
     // NULL until it is compiled. A call that has this before then came from a graph that ran inside the trace, and is
     // *sealed*: it must stay as it is, as some of its inputs may be gone.
-    struct compiled_call *compiled;
+    compiled_call *compiled;
 } graph_call;
 
 // Starts zeroed, but for its context. All that its calls and buffers point to is in `memory`, unless it is held.
@@ -74,6 +82,10 @@ gpuc_status recording_add_call(recording *self, const graph_call *model);
 // Releases what the call holds, and leaves it with no source, until recording_close_gaps() removes it.
 void recording_drop_call(graph_call *call);
 void recording_close_gaps(recording *self);
+
+// Zeroed, or a copy. A count may be 0.
+void *recording_allocate(recording *self, size_t count, size_t size);
+void *recording_copy(recording *self, const void *items, size_t count, size_t size);
 
 // NULL gives NULL, as does failure.
 const char *recording_copy_string(recording *self, const char *string);

@@ -118,6 +118,7 @@ static gpuc_tensor *load_elements(gpuc_context *context, const gpuc_safetensors 
         shared->references++;
         tensor->storage->release = release_stored;
         tensor->storage->release_state = shared;
+        tensor->storage->is_file_backed = !stored->file.copy.data;
     }
     if (tensor)
         tensor->storage->is_read_only = stored->path != NULL;

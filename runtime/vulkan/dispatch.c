@@ -31,7 +31,7 @@ static void write_parameters(const device_launch *launch, uint32_t *words) {
         if (!(program->accesses[i] & LAUNCH_BY_ADDRESS))
             continue;
         const block_piece *piece = vulkan_piece_of(launch->bindings[i].buffer);
-        VkDeviceAddress address = vulkan_block_of(piece)->address + piece->offset;
+        VkDeviceAddress address = vulkan_block_of(piece)->address + piece->offset + launch->bindings[i].offset;
         *words++ = (uint32_t)address;
         *words++ = (uint32_t)(address >> 32);
     }
@@ -92,8 +92,8 @@ static VkResult bind_buffers(vulkan_device *self, vulkan_batch *batch, const dev
     for (uint32_t i = 0; i < program->buffer_count; i++) {
         const block_piece *piece = vulkan_piece_of(launch->bindings[i].buffer);
         if (!(program->accesses[i] & LAUNCH_BY_ADDRESS))
-            add_descriptor(&list, LAUNCH_FIRST_BINDING + i, vulkan_block_of(piece), piece->offset,
-                           launch->bindings[i].size);
+            add_descriptor(&list, LAUNCH_FIRST_BINDING + i, vulkan_block_of(piece),
+                           piece->offset + launch->bindings[i].offset, launch->bindings[i].size);
     }
     self->api.vkUpdateDescriptorSets(self->handle, list.count, list.writes, 0, NULL);
     self->api.vkCmdBindDescriptorSets(batch->command_buffer, VK_PIPELINE_BIND_POINT_COMPUTE, program->layout, 0, 1,

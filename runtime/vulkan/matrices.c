@@ -137,7 +137,7 @@ static void load_trial(compile_job *job, void *state) {
 }
 
 static gpuc_status run_trial(device *opened, device_program *program, float *sums, size_t bytes) {
-    device_binding binding = {vulkan_allocate(opened, bytes), bytes};
+    device_binding binding = {vulkan_allocate(opened, bytes), bytes, 0};
     if (!binding.buffer)
         return fail_propagated();
     gpuc_status status = vulkan_launch(opened, &(device_launch){.program = program, .groups = 1, .bindings = &binding});

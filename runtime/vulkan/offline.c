@@ -28,6 +28,11 @@ static gpuc_status refuse_read(device *self, device_buffer *buffer, uint64_t off
     return fail(GPUC_ERROR_UNSUPPORTED, "there is nothing to read, as GPUC_VULKAN has the setting compile-only");
 }
 
+static gpuc_status copy_nothing(device *self, device_binding from, device_buffer *to) {
+    (void)self, (void)from, (void)to;
+    return GPUC_OK;
+}
+
 static gpuc_status launch_nothing(device *self, const device_launch *launch) {
     (void)self, (void)launch;
     return GPUC_OK;
@@ -39,6 +44,8 @@ device_operations vulkan_offline(device_operations online) {
     online.host_address = have_no_address;
     online.write = write_nothing;
     online.read = refuse_read;
+    online.copy = copy_nothing;
     online.launch = launch_nothing;
+    online.record = NULL;
     return online;
 }

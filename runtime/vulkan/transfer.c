@@ -108,3 +108,22 @@ gpuc_status vulkan_read(device *opened, device_buffer *buffer, uint64_t offset, 
         memcpy(bytes, block->bytes + piece->offset + offset, size);
     return status;
 }
+
+gpuc_status vulkan_copy(device *opened, device_binding from, device_buffer *to) {
+    vulkan_device *self = vulkan_device_of(opened);
+    block_piece *source = vulkan_piece_of(from.buffer);
+    block_piece *destination = vulkan_piece_of(to);
+    if (from.size == 0)
+        return GPUC_OK;
+    if (!vulkan_queue_reserve(self, (vulkan_room){0}))
+        return fail_propagated();
+    vulkan_queue_order_after(
+        self, larger_of(vulkan_last_conflict(source, LAUNCH_READS), vulkan_last_conflict(destination, LAUNCH_WRITES)));
+    record_copy(
+        self, vulkan_block_of(source), vulkan_block_of(destination),
+        (VkBufferCopy){.srcOffset = source->offset + from.offset, .dstOffset = destination->offset, .size = from.size});
+    vulkan_queue_commit(self, (vulkan_room){0}, (vulkan_command){0});
+    vulkan_queue_mark(self, source, LAUNCH_READS);
+    vulkan_queue_mark(self, destination, LAUNCH_WRITES);
+    return GPUC_OK;
+}

@@ -6,5 +6,6 @@
 
 gpuc_status vulkan_write(device *opened, device_buffer *buffer, uint64_t offset, const void *bytes, size_t size);
 gpuc_status vulkan_read(device *opened, device_buffer *buffer, uint64_t offset, void *bytes, size_t size);
+gpuc_status vulkan_copy(device *opened, device_binding from, device_buffer *to);
 
 #endif

@@ -33,6 +33,7 @@ static const device_operations operations = {
     .host_address = vulkan_host_address,
     .write = vulkan_write,
     .read = vulkan_read,
+    .copy = vulkan_copy,
     .load = vulkan_load,
     .unload = vulkan_unload,
     .launch = vulkan_launch,
