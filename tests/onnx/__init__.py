@@ -1,0 +1,1 @@
+"""Writes the cases that `make test-onnx` runs."""
