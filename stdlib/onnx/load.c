@@ -97,6 +97,10 @@ static bool check_operators(const gpuc_onnx_options *options) {
     return true;
 }
 
+static void destroy_resident(resident *self) {
+    gpuc_destroy_onnx((gpuc_onnx *)self);
+}
+
 static gpuc_onnx *load(gpuc_context *context, file_piece file, const char *path, const gpuc_onnx_options *given) {
     gpuc_onnx_options options;
     gpuc_graph_options graph_options;
@@ -108,11 +112,12 @@ static gpuc_onnx *load(gpuc_context *context, file_piece file, const char *path,
     if (!model)
         return NULL;
     graph_options.size = sizeof graph_options;
-    *model = (gpuc_onnx){
+    *model = (gpuc_onnx){.resident.destroy = destroy_resident,
                          .context = context,
                          .is_description = options.describe_only,
                          .is_eager = options.eager,
                          .graph_options = graph_options};
+    library_adopt(context, &model->resident);
     if (read_model(model, file, path, &options))
         return model;
     gpuc_destroy_onnx(model);
@@ -145,6 +150,7 @@ gpuc_onnx *gpuc_parse_onnx(gpuc_context *context, const void *bytes, size_t size
 void gpuc_destroy_onnx(gpuc_onnx *model) {
     if (!model)
         return;
+    resident_leave(&model->resident);
     for (size_t i = 0; model->results && i < model->main->outputs.count; i++)
         onnx_value_clear(&model->results[i]);
     onnx_destroy_stages(model);

@@ -111,6 +111,7 @@ struct onnx_graph {
 };
 
 struct gpuc_onnx {
+    resident resident;
     gpuc_context *context;
     arena memory;
     onnx_graph *main, *graphs;

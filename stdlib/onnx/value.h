@@ -4,9 +4,6 @@
 
 #include "support/dtype.h"
 
-#define gpuc_is_traced(tensor) false
-#define gpuc_is_tracing(context) false
-
 // Values of up to this many elements are shapes and settings, which the host keeps and computes with.
 enum {
     ONNX_SMALL = 64
