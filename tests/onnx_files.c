@@ -19,10 +19,12 @@ static piece branch_of(piece graph) {
 static piece varied_model(void) {
     piece twice = function("my:Count a -> b", FUNCTION_NODE(node_fields("Size a -> b")));
     piece branch = GRAPH(NODE("my:Count w -> n"), NODE("Add n one -> m"), output("m"));
-    piece choice = NODE_WITH("If c -> y", graph_attribute("then_branch", branch), graph_attribute("else_branch", GRAPH(output("one"))));
+    piece choice = NODE_WITH("If c -> y", graph_attribute("then_branch", branch),
+                             graph_attribute("else_branch", GRAPH(output("one"))));
     float weights[70] = {0};
-    return JOIN(twice, model_of(GRAPH(input("c", BOOL, ""), choice, INTS("one", "", 1),
-                                      initializer("w", FLOAT, "7,10", weights, sizeof weights), typed_output("y", INT64, ""))));
+    return JOIN(
+        twice, model_of(GRAPH(input("c", BOOL, ""), choice, INT_CONSTANT("one", "", 1),
+                              initializer("w", FLOAT, "7,10", weights, sizeof weights), typed_output("y", INT64, ""))));
 }
 
 // ---- Files that are no model
@@ -36,7 +38,8 @@ TEST_ONCE(a_file_that_is_no_model_is_named_for_what_it_is) {
     CHECK_REFUSED(number_field(1, 10), "it has no graph");
     CHECK_REFUSED(JOIN(varied_model(), message_field(7, output("y"))), "does not belong there");
     CHECK_ERROR(!gpuc_load_onnx(gpu, test_path("absent.onnx"), NULL), GPUC_ERROR_IO, "absent.onnx");
-    CHECK_ERROR(!gpuc_load_onnx(gpu, test_file("empty.onnx", "", 0), NULL), GPUC_ERROR_FILE_FORMAT, "empty.onnx: it is empty");
+    CHECK_ERROR(!gpuc_load_onnx(gpu, test_file("empty.onnx", "", 0), NULL), GPUC_ERROR_FILE_FORMAT,
+                "empty.onnx: it is empty");
 }
 
 TEST_ONCE(every_truncation_is_called_one) {
@@ -103,10 +106,11 @@ TEST_ONCE(an_inconsistent_model_is_refused) {
     CHECK_REFUSED(X_TO_Y(NODE("If x -> y")), "the attribute 'then_branch' is missing");
     CHECK_REFUSED(X_TO_Y(NODE_WITH("Shape x -> y", int_attribute("end", 0), int_attribute("end", 1))), "'end' twice");
     CHECK_REFUSED(X_TO_Y(NODE("Constant -> y")), "must have one attribute");
-    CHECK_REFUSED(X_TO_Y(add, FLOATS("w", "3", 1, 2)), "'w': it is f32[3], which needs 12 bytes, but it has 8");
+    CHECK_REFUSED(X_TO_Y(add, FLOAT_CONSTANT("w", "3", 1, 2)), "'w': it is f32[3], which needs 12 bytes, but it has 8");
     CHECK_REFUSED(X_TO_Y(add, message_field(5, tensor_header("w", FLOAT, "1000000000"))), "but it has 0");
-    CHECK_ERROR(!parse_model(X_TO_Y(add, FLOATS("w", "-1", 1)), NULL), GPUC_ERROR_INVALID_SHAPE, "negative");
-    CHECK_ERROR(!parse_model(X_TO_Y(add, FLOATS("w", "4294967296,4294967296", 1)), NULL), GPUC_ERROR_INVALID_SHAPE, "limit");
+    CHECK_ERROR(!parse_model(X_TO_Y(add, FLOAT_CONSTANT("w", "-1", 1)), NULL), GPUC_ERROR_INVALID_SHAPE, "negative");
+    CHECK_ERROR(!parse_model(X_TO_Y(add, FLOAT_CONSTANT("w", "4294967296,4294967296", 1)), NULL),
+                GPUC_ERROR_INVALID_SHAPE, "limit");
     CHECK_REFUSED(model_of(input("x", FLOAT, "")), "no outputs");
 }
 
@@ -160,7 +164,8 @@ static gpuc_tensor *load_tensor(piece fields) {
 }
 
 TEST(a_tensor_may_list_its_elements) {
-    gpuc_tensor *halves = load_tensor(JOIN(tensor_header("h", FLOAT16, "2"), number_field(5, 0x3c00), number_field(5, 0xc100)));
+    gpuc_tensor *halves =
+        load_tensor(JOIN(tensor_header("h", FLOAT16, "2"), number_field(5, 0x3c00), number_field(5, 0xc100)));
     CHECK_VALUES(halves, 1, -2.5);
     CHECK(gpuc_tensor_dtype(halves) == GPUC_F16 && strcmp(gpuc_tensor_name(halves), "h") == 0);
     CHECK_VALUES(load_tensor(JOIN(tensor_header("", INT32, ""), number_field(5, -7))), -7);
@@ -171,7 +176,7 @@ TEST(a_tensor_may_list_its_elements) {
 // ---- External data
 
 static piece entry(const char *key, const char *value) {
-    return message_field(13, JOIN(string_field(1, key), string_field(2, value)));
+    return message_field(13, JOIN(text_field(1, key), text_field(2, value)));
 }
 
 // Its output is two floats of another file.
@@ -196,9 +201,10 @@ static void arrange_files(const char *commands) {
 }
 
 TEST_ONCE(external_data_comes_only_from_the_models_folder) {
-    arrange_files("mkdir -p inner/sub inner-too && cp data inner/sub && cp data inner-too && ln -s sub/data inner/near && "
-                  "ln -s ../data inner/far && ln -s ../inner-too inner/away && mkfifo inner/pipe && "
-                  "echo version https://git-lfs.github.com/spec/v1 > inner/pointer");
+    arrange_files(
+        "mkdir -p inner/sub inner-too && cp data inner/sub && cp data inner-too && ln -s sub/data inner/near && "
+        "ln -s ../data inner/far && ln -s ../inner-too inner/away && mkfifo inner/pipe && "
+        "echo version https://git-lfs.github.com/spec/v1 > inner/pointer");
     CHECK_VALUES(load_external("sub/data", "4"), 2, 3);
     CHECK_VALUES(load_external("near", "0"), 1, 2);
     const char *outside[] = {"../data", "sub/../../data", test_path("data"), "far", "away/data"};

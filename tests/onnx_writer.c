@@ -32,7 +32,7 @@ piece message_field(int field, piece contents) {
     return JOIN(varint((uint64_t)field << 3 | 2), varint(contents.size), contents);
 }
 
-piece string_field(int field, const char *string) {
+piece text_field(int field, const char *string) {
     return message_field(field, (piece){string, strlen(string)});
 }
 
@@ -47,9 +47,10 @@ static const char *take_word(const char **list, const char *marks) {
 static piece port(int field, const char *name, element_type type, const char *sizes) {
     piece shape = {0};
     for (const char *list = sizes ? sizes : "", *size; (size = take_word(&list, ","));)
-        shape = JOIN(shape, message_field(1, *size > '9' ? string_field(2, size) : number_field(1, strtoll(size, NULL, 10))));
+        shape =
+            JOIN(shape, message_field(1, *size > '9' ? text_field(2, size) : number_field(1, strtoll(size, NULL, 10))));
     piece tensor = JOIN(number_field(1, type), sizes ? message_field(2, shape) : (piece){0});
-    return message_field(field, JOIN(string_field(1, name), message_field(2, message_field(1, tensor))));
+    return message_field(field, JOIN(text_field(1, name), message_field(2, message_field(1, tensor))));
 }
 
 piece input(const char *name, element_type type, const char *sizes) {
@@ -57,7 +58,7 @@ piece input(const char *name, element_type type, const char *sizes) {
 }
 
 piece output(const char *name) {
-    return message_field(12, string_field(1, name));
+    return message_field(12, text_field(1, name));
 }
 
 piece typed_output(const char *name, element_type type, const char *sizes) {
@@ -65,7 +66,7 @@ piece typed_output(const char *name, element_type type, const char *sizes) {
 }
 
 piece tensor_header(const char *name, element_type type, const char *sizes) {
-    piece fields = JOIN(string_field(8, name), number_field(2, type));
+    piece fields = JOIN(text_field(8, name), number_field(2, type));
     for (const char *size; (size = take_word(&sizes, ","));)
         fields = JOIN(fields, number_field(1, strtoll(size, NULL, 10)));
     return fields;
@@ -81,7 +82,7 @@ typedef struct line_fields {
 
 static piece write_line(const char *line, line_fields numbers) {
     const char *name = take_word(&line, " "), *colon = strchr(name, ':');
-    piece fields = string_field(numbers.name, colon ? colon + 1 : name);
+    piece fields = text_field(numbers.name, colon ? colon + 1 : name);
     if (colon)
         fields = JOIN(fields, message_field(numbers.domain, (piece){name, (size_t)(colon - name)}));
     int field = numbers.inputs;
@@ -89,7 +90,7 @@ static piece write_line(const char *line, line_fields numbers) {
         if (strcmp(word, "->") == 0)
             field = numbers.outputs;
         else
-            fields = JOIN(fields, string_field(field, strcmp(word, "_") == 0 ? "" : word));
+            fields = JOIN(fields, text_field(field, strcmp(word, "_") == 0 ? "" : word));
     }
     return fields;
 }
@@ -99,11 +100,12 @@ piece node_fields(const char *line) {
 }
 
 piece function(const char *line, piece rest) {
-    return message_field(25, JOIN(write_line(line, (line_fields){.name = 1, .domain = 10, .inputs = 4, .outputs = 5}), rest));
+    return message_field(
+        25, JOIN(write_line(line, (line_fields){.name = 1, .domain = 10, .inputs = 4, .outputs = 5}), rest));
 }
 
 static piece attribute(const char *name, int type, piece value) {
-    return message_field(5, JOIN(string_field(1, name), number_field(20, type), value));
+    return message_field(5, JOIN(text_field(1, name), number_field(20, type), value));
 }
 
 piece int_attribute(const char *name, int64_t number) {
@@ -119,7 +121,7 @@ piece float_attribute(const char *name, float number) {
 }
 
 piece string_attribute(const char *name, const char *string) {
-    return attribute(name, 3, string_field(4, string));
+    return attribute(name, 3, text_field(4, string));
 }
 
 piece graph_attribute(const char *name, piece graph) {
@@ -127,7 +129,7 @@ piece graph_attribute(const char *name, piece graph) {
 }
 
 piece reference_attribute(const char *name, const char *reference) {
-    return attribute(name, 0, string_field(21, reference));
+    return attribute(name, 0, text_field(21, reference));
 }
 
 piece model_of_opset(int opset, piece graph) {

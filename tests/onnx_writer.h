@@ -27,7 +27,7 @@ piece join_pieces(const piece *pieces, size_t count);
 #define JOIN(...) join_pieces((const piece[]){__VA_ARGS__}, COUNT_OF(((const piece[]){__VA_ARGS__})))
 
 piece number_field(int field, int64_t number);
-piece string_field(int field, const char *string);
+piece text_field(int field, const char *string);
 piece message_field(int field, piece contents);
 
 // ---- In a graph. Sizes are as in "n,3", or NULL for any.
@@ -40,8 +40,10 @@ piece typed_output(const char *name, element_type type, const char *sizes);
 // The fields of a tensor but for its elements, and then whole initializers.
 piece tensor_header(const char *name, element_type type, const char *sizes);
 piece initializer(const char *name, element_type type, const char *sizes, const void *elements, size_t size);
-#define INTS(name, sizes, ...) initializer(name, INT64, sizes, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}))
-#define FLOATS(name, sizes, ...) initializer(name, FLOAT, sizes, (float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__}))
+#define INT_CONSTANT(name, sizes, ...) \
+    initializer(name, INT64, sizes, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}))
+#define FLOAT_CONSTANT(name, sizes, ...) \
+    initializer(name, FLOAT, sizes, (float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__}))
 
 // As in "Add a b -> c" or "my.domain:Twice a -> b", where _ is a value that is left out.
 piece node_fields(const char *line);
