@@ -14,6 +14,18 @@ static void excuse_layer_leaks(const vulkan_device *self, void (*switch_sanitize
         switch_sanitizer();
 }
 
+VkResult vulkan_allocate_commands(vulkan_device *self, VkCommandPool pool, VkCommandBufferLevel level,
+                                  VkCommandBuffer *commands) {
+    VkCommandBufferAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+                                        .commandPool = pool,
+                                        .level = level,
+                                        .commandBufferCount = 1};
+    excuse_layer_leaks(self, __lsan_disable);
+    VkResult result = self->api.vkAllocateCommandBuffers(self->handle, &info, commands);
+    excuse_layer_leaks(self, __lsan_enable);
+    return result;
+}
+
 static VkResult create_command_buffer(vulkan_device *self, vulkan_batch *batch) {
     VkCommandPoolCreateInfo pool = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                     .flags = VK_COMMAND_POOL_CREATE_TRANSIENT_BIT,
@@ -21,14 +33,7 @@ static VkResult create_command_buffer(vulkan_device *self, vulkan_batch *batch) 
     VkResult result = VULKAN_CREATE(self, vkCreateCommandPool, &pool, &batch->command_pool);
     if (result != VK_SUCCESS)
         return result;
-    VkCommandBufferAllocateInfo buffer = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                          .commandPool = batch->command_pool,
-                                          .level = VK_COMMAND_BUFFER_LEVEL_PRIMARY,
-                                          .commandBufferCount = 1};
-    excuse_layer_leaks(self, __lsan_disable);
-    result = self->api.vkAllocateCommandBuffers(self->handle, &buffer, &batch->command_buffer);
-    excuse_layer_leaks(self, __lsan_enable);
-    return result;
+    return vulkan_allocate_commands(self, batch->command_pool, VK_COMMAND_BUFFER_LEVEL_PRIMARY, &batch->command_buffer);
 }
 
 gpuc_status vulkan_batch_create(vulkan_device *self, vulkan_batch *batch) {
@@ -87,22 +92,22 @@ static const VkAccessFlags command_reads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS
 static const VkAccessFlags command_writes = VK_ACCESS_SHADER_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT;
 
 // One barrier over all memory also covers buffers that are reached by address.
-static void record_barrier(vulkan_device *self, const vulkan_batch *batch, VkPipelineStageFlags next_stages,
+static void record_barrier(vulkan_device *self, VkCommandBuffer commands, VkPipelineStageFlags next_stages,
                            VkAccessFlags next_accesses) {
     VkMemoryBarrier barrier = {
         .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER, .srcAccessMask = command_writes, .dstAccessMask = next_accesses};
-    self->api.vkCmdPipelineBarrier(batch->command_buffer, command_stages, next_stages, 0, 1, &barrier, 0, NULL, 0,
-                                   NULL);
+    self->api.vkCmdPipelineBarrier(commands, command_stages, next_stages, 0, 1, &barrier, 0, NULL, 0, NULL);
 }
 
-void vulkan_batch_barrier(vulkan_device *self, const vulkan_batch *batch) {
-    record_barrier(self, batch, command_stages, command_reads | command_writes);
+void vulkan_record_barrier(vulkan_device *self, VkCommandBuffer commands) {
+    record_barrier(self, commands, command_stages, command_reads | command_writes);
     self->counters.barriers++;
 }
 
 // Submitting shows the host's writes to the device, but a fence alone does not show the device's writes to the host.
 VkResult vulkan_batch_submit(vulkan_device *self, vulkan_batch *batch, VkQueue queue) {
-    record_barrier(self, batch, VK_PIPELINE_STAGE_HOST_BIT, VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
+    record_barrier(self, batch->command_buffer, VK_PIPELINE_STAGE_HOST_BIT,
+                   VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT);
     VkSubmitInfo info = {
         .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &batch->command_buffer};
     VkResult result = self->api.vkEndCommandBuffer(batch->command_buffer);

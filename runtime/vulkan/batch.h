@@ -59,7 +59,10 @@ void vulkan_batch_clear(vulkan_device *self, vulkan_batch *batch);
 // Whether another command that needs this much fits.
 bool vulkan_batch_has_room(const vulkan_device *self, const vulkan_batch *batch, vulkan_room room);
 
-// Records a barrier between every command so far, in this batch or an earlier one, and every later command.
-void vulkan_batch_barrier(vulkan_device *self, const vulkan_batch *batch);
+// Records a barrier between every command so far, in this buffer or an earlier one, and every later command.
+void vulkan_record_barrier(vulkan_device *self, VkCommandBuffer commands);
+
+VkResult vulkan_allocate_commands(vulkan_device *self, VkCommandPool pool, VkCommandBufferLevel level,
+                                  VkCommandBuffer *commands);
 
 #endif

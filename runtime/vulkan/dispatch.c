@@ -8,12 +8,6 @@
 
 #include <string.h>
 
-// Some consecutive workgroups of a launch, which are one command in the queue.
-typedef struct slice {
-    const device_launch *launch;
-    uint32_t first_group, groups;
-} slice;
-
 // ---- Arguments
 
 // In a batch's records, a slice has its fault record and then its parameters, each only if the program does.
@@ -25,7 +19,7 @@ static uint64_t record_bytes(const device_program *program) {
     return fault_bytes(program) + (program->parameters_in_buffer ? aligned_size(program->parameter_bytes) : 0);
 }
 
-static void write_parameters(const device_launch *launch, uint32_t *words) {
+void vulkan_write_parameters(const device_launch *launch, uint32_t *words) {
     const device_program *program = launch->program;
     for (uint32_t i = 0; i < program->buffer_count; i++) {
         if (!(program->accesses[i] & LAUNCH_BY_ADDRESS))
@@ -39,18 +33,14 @@ static void write_parameters(const device_launch *launch, uint32_t *words) {
         memcpy(words, launch->numbers, program->number_words * sizeof *words);
 }
 
-static void pass_parameters(vulkan_device *self, vulkan_batch *batch, const device_launch *launch) {
+static void push_parameters(vulkan_device *self, VkCommandBuffer commands, const device_launch *launch) {
     const device_program *program = launch->program;
-    unsigned char *record = batch->records.bytes + batch->used.record_bytes;
-    memset(record, 0, fault_bytes(program));
-    if (program->parameters_in_buffer) {
-        write_parameters(launch, (uint32_t *)(record + fault_bytes(program)));
-    } else if (program->parameter_bytes > 0) {
-        uint32_t words[VULKAN_MAX_PUSH_BYTES / sizeof(uint32_t)];
-        write_parameters(launch, words);
-        self->api.vkCmdPushConstants(batch->command_buffer, program->layout, VK_SHADER_STAGE_COMPUTE_BIT,
-                                     sizeof(uint32_t), program->parameter_bytes, words);
-    }
+    if (program->parameters_in_buffer || program->parameter_bytes == 0)
+        return;
+    uint32_t words[VULKAN_MAX_PUSH_BYTES / sizeof(uint32_t)];
+    vulkan_write_parameters(launch, words);
+    self->api.vkCmdPushConstants(commands, program->layout, VK_SHADER_STAGE_COMPUTE_BIT, sizeof(uint32_t),
+                                 program->parameter_bytes, words);
 }
 
 typedef struct descriptor_list {
@@ -72,10 +62,10 @@ static void add_descriptor(descriptor_list *list, uint32_t binding, const vulkan
     list->count++;
 }
 
-static VkResult bind_buffers(vulkan_device *self, vulkan_batch *batch, const device_launch *launch) {
+static VkResult bind_buffers(vulkan_device *self, const launch_place *place, const device_launch *launch) {
     const device_program *program = launch->program;
     VkDescriptorSetAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-                                        .descriptorPool = batch->descriptor_pool,
+                                        .descriptorPool = place->descriptors,
                                         .descriptorSetCount = 1,
                                         .pSetLayouts = &program->set_layout};
     descriptor_list list; // too large to zero for every launch
@@ -83,12 +73,10 @@ static VkResult bind_buffers(vulkan_device *self, vulkan_batch *batch, const dev
     VkResult result = self->api.vkAllocateDescriptorSets(self->handle, &info, &list.set);
     if (result != VK_SUCCESS)
         return result;
-    uint64_t record = batch->used.record_bytes;
     if (program->reports_faults)
-        add_descriptor(&list, LAUNCH_FAULT_BINDING, &batch->records, record, sizeof(launch_faults));
+        add_descriptor(&list, LAUNCH_FAULT_BINDING, place->records, place->faults_at, sizeof(launch_faults));
     if (program->parameters_in_buffer)
-        add_descriptor(&list, LAUNCH_PARAMETER_BINDING, &batch->records, record + fault_bytes(program),
-                       program->parameter_bytes);
+        add_descriptor(&list, LAUNCH_PARAMETER_BINDING, place->records, place->parameters_at, program->parameter_bytes);
     for (uint32_t i = 0; i < program->buffer_count; i++) {
         const block_piece *piece = vulkan_piece_of(launch->bindings[i].buffer);
         if (!(program->accesses[i] & LAUNCH_BY_ADDRESS))
@@ -96,14 +84,29 @@ static VkResult bind_buffers(vulkan_device *self, vulkan_batch *batch, const dev
                            piece->offset + launch->bindings[i].offset, launch->bindings[i].size);
     }
     self->api.vkUpdateDescriptorSets(self->handle, list.count, list.writes, 0, NULL);
-    self->api.vkCmdBindDescriptorSets(batch->command_buffer, VK_PIPELINE_BIND_POINT_COMPUTE, program->layout, 0, 1,
-                                      &list.set, 0, NULL);
+    self->api.vkCmdBindDescriptorSets(place->commands, VK_PIPELINE_BIND_POINT_COMPUTE, program->layout, 0, 1, &list.set,
+                                      0, NULL);
     return VK_SUCCESS;
+}
+
+VkResult vulkan_record_arguments(vulkan_device *self, const launch_place *place, const device_launch *launch) {
+    push_parameters(self, place->commands, launch);
+    return launch->program->binding_count > 0 ? bind_buffers(self, place, launch) : VK_SUCCESS;
+}
+
+static VkResult pass_arguments(vulkan_device *self, vulkan_batch *batch, const device_launch *launch) {
+    uint64_t start = batch->used.record_bytes;
+    launch_place place = {batch->command_buffer, batch->descriptor_pool, &batch->records, start,
+                          start + fault_bytes(launch->program)};
+    memset(batch->records.bytes + start, 0, fault_bytes(launch->program));
+    if (launch->program->parameters_in_buffer)
+        vulkan_write_parameters(launch, (uint32_t *)(batch->records.bytes + place.parameters_at));
+    return vulkan_record_arguments(self, &place, launch);
 }
 
 // ---- Launching
 
-static void record_dispatches(vulkan_device *self, VkCommandBuffer commands, slice part) {
+void vulkan_record_dispatches(vulkan_device *self, VkCommandBuffer commands, launch_slice part) {
     const device_launch *launch = part.launch;
     uint32_t end = part.first_group + part.groups;
     self->api.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, launch->program->pipeline);
@@ -117,25 +120,23 @@ static void record_dispatches(vulkan_device *self, VkCommandBuffer commands, sli
     }
 }
 
-static gpuc_status record_slice(vulkan_device *self, slice part, uint64_t conflict) {
+static gpuc_status record_slice(vulkan_device *self, launch_slice part, uint64_t conflict) {
     const device_launch *launch = part.launch;
     device_program *program = launch->program;
-    vulkan_room room = {.descriptors = program->binding_count,
-                        .record_bytes = record_bytes(program),
-                        .work = launch->work / launch->groups * part.groups};
+    vulkan_room room = {
+        .descriptors = program->binding_count, .record_bytes = record_bytes(program), .work = slice_work(part)};
     vulkan_batch *batch = vulkan_queue_reserve(self, room);
     if (!batch)
         return fail_propagated();
-    VkResult result = program->binding_count > 0 ? bind_buffers(self, batch, launch) : VK_SUCCESS;
+    VkResult result = pass_arguments(self, batch, launch);
     if (result != VK_SUCCESS)
         return vulkan_queue_check(self, result);
-    pass_parameters(self, batch, launch);
     vulkan_queue_order_after(self, conflict);
     launch_times *times = self->adapter.timestamp_bits > 0 ? launch->times : NULL;
     result = times ? vulkan_start_timer(self, batch) : VK_SUCCESS;
     if (result != VK_SUCCESS)
         return vulkan_queue_check(self, result);
-    record_dispatches(self, batch->command_buffer, part);
+    vulkan_record_dispatches(self, batch->command_buffer, part);
     if (times)
         vulkan_stop_timer(self, batch);
     vulkan_queue_commit(self, room,
@@ -155,26 +156,34 @@ static uint64_t groups_per_slice(const vulkan_device *self, const device_launch 
     return larger_of(within_budget, larger_of(to_fill_device, 1));
 }
 
+bool vulkan_next_slice(const vulkan_device *self, launch_slice *part) {
+    part->first_group += part->groups;
+    part->groups = (uint32_t)smaller_of(part->launch->groups - part->first_group, groups_per_slice(self, part->launch));
+    return part->groups > 0;
+}
+
+gpuc_status vulkan_check_bindings(const vulkan_device *self, const device_launch *launch) {
+    const device_program *program = launch->program;
+    for (uint32_t i = 0; i < program->buffer_count; i++)
+        if (!(program->accesses[i] & LAUNCH_BY_ADDRESS) && launch->bindings[i].size > self->base.target.binding_bytes)
+            return fail(GPUC_ERROR_INTERNAL, "the code for '%s' binds %" PRIu64 " bytes, but the device allows %u",
+                        program->name, launch->bindings[i].size, self->base.target.binding_bytes);
+    return GPUC_OK;
+}
+
 static gpuc_status record_launch(vulkan_device *self, const device_launch *launch) {
     const device_program *program = launch->program;
     uint64_t conflict = 0;
     for (uint32_t i = 0; i < program->buffer_count; i++) {
-        if (!(program->accesses[i] & LAUNCH_BY_ADDRESS) && launch->bindings[i].size > self->base.target.binding_bytes)
-            return fail(GPUC_ERROR_INTERNAL, "the code for '%s' binds %" PRIu64 " bytes, but the device allows %u",
-                        program->name, launch->bindings[i].size, self->base.target.binding_bytes);
         const block_piece *piece = vulkan_piece_of(launch->bindings[i].buffer);
         conflict = larger_of(conflict, vulkan_last_conflict(piece, program->accesses[i]));
     }
-    uint64_t most_groups = groups_per_slice(self, launch);
-    for (slice part = {.launch = launch}; part.first_group < launch->groups; part.first_group += part.groups) {
-        part.groups = (uint32_t)smaller_of(launch->groups - part.first_group, most_groups);
-        gpuc_status status = record_slice(self, part, conflict);
-        if (status != GPUC_OK)
-            return status;
-    }
-    for (uint32_t i = 0; i < program->buffer_count; i++)
+    gpuc_status status = vulkan_check_bindings(self, launch);
+    for (launch_slice part = {.launch = launch}; status == GPUC_OK && vulkan_next_slice(self, &part);)
+        status = record_slice(self, part, conflict);
+    for (uint32_t i = 0; i < program->buffer_count && status == GPUC_OK; i++)
         vulkan_queue_mark(self, vulkan_piece_of(launch->bindings[i].buffer), program->accesses[i]);
-    return GPUC_OK;
+    return status;
 }
 
 // Where the queue has no timestamps, the launch runs alone by the host's clock, and its time includes the submission.

@@ -167,7 +167,7 @@ void vulkan_queue_order_after(vulkan_device *self, uint64_t command) {
     vulkan_queue *queue = &self->queue;
     if (command <= queue->ordered)
         return;
-    vulkan_batch_barrier(self, queue->open);
+    vulkan_record_barrier(self, queue->open->command_buffer);
     queue->ordered = queue->recorded;
 }
 

@@ -56,25 +56,26 @@ static gpuc_status write_staged(vulkan_device *self, block_piece *piece, uint64_
     return GPUC_OK;
 }
 
-static gpuc_status read_staged(vulkan_device *self, block_piece *piece, uint64_t offset, unsigned char *bytes,
-                               size_t size) {
-    gpuc_status status = GPUC_OK;
+gpuc_status vulkan_read_later(vulkan_device *self, block_piece *piece, uint64_t offset, void *bytes, size_t size) {
     for (size_t done = 0; done < size; done += VULKAN_BATCH_STAGING_BYTES) {
         uint64_t part = smaller_of(size - done, VULKAN_BATCH_STAGING_BYTES);
         vulkan_batch *batch = reserve_staging(self, part);
-        if (!batch) {
-            status = fail_propagated();
-            break;
-        }
+        if (!batch)
+            return fail_propagated();
         uint64_t staged_at = batch->used.staging_bytes;
         vulkan_queue_order_after(self, vulkan_last_conflict(piece, LAUNCH_READS));
         record_copy(self, vulkan_block_of(piece), &batch->staging,
                     (VkBufferCopy){.srcOffset = piece->offset + offset + done, .dstOffset = staged_at, .size = part});
         vulkan_queue_commit(self, room_to_stage(part),
-                            (vulkan_command){.destination = bytes + done, .offset = staged_at, .size = part});
+                            (vulkan_command){.destination = (char *)bytes + done, .offset = staged_at, .size = part});
         vulkan_queue_mark(self, piece, LAUNCH_READS);
     }
-    // Even after a failure, no part may be delivered once the caller has its memory back.
+    return GPUC_OK;
+}
+
+// Even after a failure, no part may be delivered once the caller has its memory back.
+static gpuc_status read_staged(vulkan_device *self, block_piece *piece, uint64_t offset, void *bytes, size_t size) {
+    gpuc_status status = vulkan_read_later(self, piece, offset, bytes, size);
     gpuc_status waited = vulkan_queue_drain(self);
     return waited == GPUC_OK ? status : waited;
 }

@@ -5,6 +5,7 @@
 #include "runtime/vulkan/dispatch.h"
 #include "runtime/vulkan/features.h"
 #include "runtime/vulkan/offline.h"
+#include "runtime/vulkan/sequence.h"
 #include "runtime/vulkan/transfer.h"
 #include "support/text.h"
 
@@ -37,6 +38,9 @@ static const device_operations operations = {
     .load = vulkan_load,
     .unload = vulkan_unload,
     .launch = vulkan_launch,
+    .record = vulkan_record,
+    .replay = vulkan_replay,
+    .forget = vulkan_forget,
     .wait = wait_for_device,
     .list_tunings = vulkan_list_tunings,
 };
