@@ -127,7 +127,8 @@ static gpuc_status separate(in_place_call *call) {
     gpuc_status status = GPUC_OK;
     for (int input = 0; input < call->bound->call.signature.input_count; input++)
         for (int output = 0; output < source->output_count && status == GPUC_OK; output++)
-            if (!source->input_is_out[input] && tensors_overlap(call->bound->tensors[input], call->written[output]))
+            if (call->written[output] && !source->input_is_out[input] &&
+                tensors_overlap(call->bound->tensors[input], call->written[output]))
                 status = output < source->result_count ? add_stand_in(call, output) : copy_input(call, input);
     return status;
 }

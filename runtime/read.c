@@ -195,7 +195,7 @@ gpuc_status gpuc_read_element(gpuc_tensor *tensor, gpuc_shape index, gpuc_dtype 
 }
 
 double gpuc_item(gpuc_tensor *tensor) {
-    double item;
+    double item = NAN;
     if (tensor_check_stored("gpuc_item", tensor) != GPUC_OK || trace_check_readable("gpuc_item", tensor) != GPUC_OK)
         return NAN;
     if (gpuc_tensor_count(tensor) == 1)

@@ -48,7 +48,7 @@ static bool launches_alike(const variant *a, const variant *b, uint32_t index) {
 static bool is_repeat(const contest *self, const variant *added) {
     for (int i = 0; i < self->count; i++) {
         const variant *other = self->candidates[i].compiled.loaded;
-        bool is_same = other->plan->launch_count == added->plan->launch_count;
+        bool is_same = other && other->plan->launch_count == added->plan->launch_count;
         for (uint32_t launch = 0; is_same && launch < added->plan->launch_count; launch++)
             is_same = launches_alike(other, added, launch);
         if (is_same)

@@ -47,6 +47,7 @@ static gpuc_tensor *unary(unary_function function, gpuc_tensor *x, double alpha,
 
 // ---- The table. Each row defines gpuc_NAME(), which runs the kernel each_NAME().
 
+// NOLINTBEGIN(bugprone-macro-parentheses): these define functions
 #define WITH_NO_PARAMETER(name, typing)                                \
     gpuc_tensor *gpuc_##name(gpuc_tensor *x) {                         \
         return unary((unary_function)FUNCTION(name, typing), x, 0, 0); \
@@ -61,6 +62,7 @@ static gpuc_tensor *unary(unary_function function, gpuc_tensor *x, double alpha,
     gpuc_tensor *gpuc_##name(gpuc_tensor *x, double alpha, double beta) {     \
         return unary((unary_function)FUNCTION(name, typing), x, alpha, beta); \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 WITH_NO_PARAMETER(neg, KEEPS_NUMBER)
 WITH_NO_PARAMETER(abs, KEEPS_TYPE)

@@ -25,7 +25,7 @@ known random_known(gpuc_dtype dtype, gpuc_shape shape, layout stored, double cen
     char *bytes = memset(test_memory(room, size), dtype == GPUC_BOOL ? 0 : 0xff, room * size); // NaN in the gaps
     const float *numbers = random_floats(made.count, -2, 2);
     for (size_t i = 0; i < made.count; i++) {
-        double whole = round(dtype_is_signed(dtype) ? 2 * numbers[i] : 2 + numbers[i]);
+        double whole = roundf(dtype_is_signed(dtype) ? 2 * numbers[i] : 2 + numbers[i]);
         scalar number = {.real = centre + (dtype_is_float(dtype) ? numbers[i] : whole)};
         number = dtype == GPUC_BOOL ? (scalar){.integer = numbers[i] > -1} : scalar_convert(number, GPUC_F64, dtype);
         made.at[i] = scalar_convert(number, dtype, GPUC_F64).real;

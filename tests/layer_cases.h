@@ -20,12 +20,14 @@ known blank(gpuc_shape shape);
 
 // A case runs in the type that its table gives it, and with GPUC_TEST_ALL=1 in every type but bool. A type that the
 // device lacks is a skip.
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_TYPE(dtype, own)                                     \
     for (gpuc_dtype dtype = GPUC_F32; dtype < GPUC_BOOL; dtype++) \
         if (runs_in(dtype, own))
 bool runs_in(gpuc_dtype dtype, gpuc_dtype own);
 
 #define EACH_CASE(type, given, table) for (const type *given = table; given < table + COUNT_OF(table); given++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The type itself if it is a float, and otherwise f32.
 gpuc_dtype as_float(gpuc_dtype dtype);

@@ -12,9 +12,11 @@ static inline bool is_tried(size_t row, gpuc_dtype dtype) {
     return (tests_everything() || dtype == turns[row % COUNT_OF(turns)]) && test_needs_type(dtype);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define FOR_EACH_TYPE(dtype, row)                                  \
     for (gpuc_dtype dtype = GPUC_F32; dtype <= GPUC_BOOL; dtype++) \
         if (is_tried((row), dtype))
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline gpuc_dtype float_for(gpuc_dtype dtype) {
     return dtype_is_float(dtype) ? dtype : GPUC_F32;

@@ -133,7 +133,7 @@ TEST(functions_of_one_element_agree_with_plain_c) {
             check_unary(&unary_rows[row], dtype, GPUC_SHAPE(315), CONTIGUOUS);
             check_unary(&unary_rows[row], dtype, GPUC_SHAPE(2, 0, 3), CONTIGUOUS);
             if (tests_everything() && dtype == GPUC_F32)
-                check_unary(&unary_rows[row], dtype, random_shape(row % 4, 9), row % 2 ? STRIDED : BROADCAST);
+                check_unary(&unary_rows[row], dtype, random_shape((int)(row % 4), 9), row % 2 ? STRIDED : BROADCAST);
         }
     }
 }

@@ -21,7 +21,7 @@ static const char *file_with(const char *header, size_t data_size) {
     uint64_t length = strlen(header);
     char *bytes = test_memory(8 + length + data_size, 1);
     memcpy(bytes, &length, 8);
-    memcpy(bytes + 8, header, length);
+    stpncpy(bytes + 8, header, length);
     for (size_t i = 0; i < data_size; i++)
         bytes[8 + length + i] = (char)(i + 1);
     return test_file("made.safetensors", bytes, 8 + length + data_size);

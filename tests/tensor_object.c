@@ -117,7 +117,9 @@ TEST(an_address_is_aligned_and_survives_a_call_in_place) {
         float *data = gpuc_tensor_data(x);
         if (!test_needs(data || gpuc_last_error()->code != GPUC_ERROR_UNSUPPORTED, "memory that the host can reach"))
             return;
-        CHECK((uintptr_t)data % (i ? 4096 : 64) == 0 && gpuc_tensor_capacity(x) == 12);
+        CHECK(data && (uintptr_t)data % (i ? 4096 : 64) == 0 && gpuc_tensor_capacity(x) == 12);
+        if (!data)
+            return;
         data[1] = 5;
         CHECK_VALUES(shift_into(x, x), 1, 1, 6);
         CHECK(gpuc_tensor_data(x) == data && data[2] == 6);

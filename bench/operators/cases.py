@@ -112,8 +112,9 @@ MODELS = {
     ],
     "MobileNetV2": [
         conv(3, 224, 32, 3, 2), conv(32, 112, 32, 3, groups=32), conv(16, 112, 96, 1), conv(96, 112, 96, 3, 2, 96),
-        conv(144, 56, 24, 1), conv(192, 28, 192, 3, groups=192), conv(64, 14, 384, 1), conv(576, 14, 576, 3, groups=576),
-        conv(960, 7, 960, 3, groups=960), conv(960, 7, 160, 1), batch_norm(384, 14), relu6(144, 56, 56),
+        conv(144, 56, 24, 1), conv(192, 28, 192, 3, groups=192), conv(64, 14, 384, 1),
+        conv(576, 14, 576, 3, groups=576), conv(960, 7, 960, 3, groups=960), conv(960, 7, 160, 1),
+        batch_norm(384, 14), relu6(144, 56, 56),
     ],
     "MiniLM": [
         linear(128, 384, 384), linear(128, 384, 1536), linear(128, 1536, 384), attention(12, 128, 128, 32),

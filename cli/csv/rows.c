@@ -42,7 +42,7 @@ static span take_plain_cell(csv_cursor *cursor, const char *start) {
 
 static bool take_closing_quote(reader *input) {
     do {
-        const unsigned char *quote = memchr(input->next, '"', input->left);
+        const unsigned char *quote = input->failed ? NULL : memchr(input->next, '"', input->left);
         if (!quote)
             return false;
         reader_take(input, (size_t)(quote - input->next) + 1, 1);

@@ -225,7 +225,7 @@ instance *check_as_kernel(checker *self, const function *source, const input_typ
         gpuc_dtype element = parameter->type.element ? parameter->type.element
                              : arguments             ? argument_type(arguments[i])
                                                      : GPUC_DTYPE_AUTO;
-        if (element && source->is_script) {
+        if (arguments && element && source->is_script) {
             types[i] = script_type(arguments[i].rank);
         } else if (element) {
             types[i] = number_type(element, parameter->type.width);

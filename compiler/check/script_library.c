@@ -141,11 +141,11 @@ static term *check_log(checker *self, const expression *source, int first) {
 // ---- The tables
 
 // clang-format off
-#define PRELUDE(name, count, function) {name, check_in_prelude, count, .inner = function}
+#define PRELUDE(name, count, function) {name, check_in_prelude, count, .inner = (function)}
 #define MATH(name) PRELUDE("Math." #name, 1, #name "f")
 #define ACTIVATION(name, count) PRELUDE(#name, count, #name "f")
-#define OPERATION(name, count, kind, operation) {name, check_operation_row, count, .script = kind, .op = operation}
-#define CONSTRUCTOR(name, element) {name, check_constructor, 1, .dtype = element}
+#define OPERATION(name, count, kind, operation) {name, check_operation_row, count, .script = (kind), .op = (operation)}
+#define CONSTRUCTOR(name, element) {name, check_constructor, 1, .dtype = (element)}
 
 static const library_row functions[] = {
     MATH(sin),  MATH(cos),   MATH(tan),   MATH(asin),  MATH(acos),  MATH(atan),  MATH(exp),

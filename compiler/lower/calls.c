@@ -86,6 +86,7 @@ static int native_number(lowerer *self, const function *source) {
 static void run_native(lowerer *self) {
     const instance *callee = self->frame->callee;
     int number = native_number(self, callee->source);
+    REQUIRE(self->job, self->frame->result.cells);
     ir_list numbers = {0};
     for (int i = 0; i < callee->parameters.count; i++)
         numbers = ir_join(self->program, numbers, read_elements(self, *place_of(self, callee->parameters.items[i])));

@@ -159,7 +159,7 @@ bool abandon_branch(lowerer *self, branch *opened); // undoes what it changed, a
 ir_node *divide_integers(ir_program *program, ir_op op, ir_node *a, ir_node *b);
 ir_node *fuse_sum(ir_program *program, const term *sum, ir_node *a, ir_node *b); // NULL if it holds no product
 ir_node *lower_operation(lowerer *self, const term *operation, ir_node *const operands[3]);
-ir_node *lower_conversion(lowerer *self, ir_node *number, gpuc_dtype to);
+ir_node *lower_conversion(lowerer *self, ir_node *given, gpuc_dtype to);
 
 // places.c
 place place_in_cells(lowerer *self, const char *name, type of, ir_list sizes);

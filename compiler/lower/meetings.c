@@ -44,6 +44,7 @@ number select_number(lowerer *self, ir_node *condition, number then, number othe
     ir_list parts = {0}, others = {0};
     add_parts(self, &parts, then, kind);
     add_parts(self, &others, otherwise, kind);
+    REQUIRE(self->job, parts.items && others.items);
     for (int i = 0; i < parts.count; i++)
         parts.items[i] = ir_select(self->program, condition, parts.items[i], others.items[i]);
     return take_parts(&parts, kind);

@@ -216,9 +216,11 @@ ir_node *exact_bits(lowerer *self, number of, ir_node **all_whole) {
         return ir_convert(program, GPUC_I32, of.bits);
     if (of.left && of.op != IR_DIV) {
         ir_node *left = exact_bits(self, number_of(of.left), all_whole);
-        if (of.op == IR_ABS)
-            return ir_select(program, is_below(program, number_of(of.left).real, 0), ir_unary(program, IR_NEG, left),
-                             left);
+        if (of.op == IR_ABS) {
+            ir_node *operand = number_of(of.left).real;
+            REQUIRE(self->job, operand);
+            return ir_select(program, is_below(program, operand, 0), ir_unary(program, IR_NEG, left), left);
+        }
         return ir_binary(program, of.op, left, of.right ? exact_bits(self, number_of(of.right), all_whole) : NULL);
     }
     ir_node *has_no_fraction = ir_binary(program, IR_EQ, of.real, ir_unary(program, IR_TRUNC, of.real));

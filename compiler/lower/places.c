@@ -136,6 +136,7 @@ static ir_node *select_held(lowerer *self, const place *element, ir_node *condit
 
 static ir_node *read_cell(lowerer *self, const place *element, ir_list indexes) {
     ir_program *program = self->program;
+    REQUIRE(self->job, element->cells);
     const cell *known = ir_is(element->inside, true) ? known_cell(element, indexes) : NULL;
     if (known)
         return known->held;

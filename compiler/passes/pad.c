@@ -82,6 +82,7 @@ static bool plan_padding(ir_program *program, const dependence *known, const ir_
 
 static ir_node *build_copy(ir_program *program, padding *self) {
     ir_array *source = self->load->array;
+    REQUIRE(program->job, self->lows.items);
     program->at = self->load->at;
     self->padded = ir_new_array(program, ARRAY_TEMPORARY, "padded", self->load->type, self->sizes);
     ir_node *copy = ir_open_parallel(program, TAG_THREADS, self->sizes);

@@ -1,4 +1,4 @@
-"""Runs the code in the manual's pages, and follows their links. docs/testing.md says what each kind of block must do."""
+"""Runs the code in the manual, and follows their links. docs/testing.md says what each kind of block must do."""
 
 import os
 import re
