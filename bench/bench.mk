@@ -1,6 +1,6 @@
 # BENCH holds one benchmark's arguments, as in `make bench-cpu BENCH='matmul --peers c'`.
 # With DOCS=1 a benchmark runs whole, and its results replace those in docs/performance.md.
-.PHONY: bench bench-cpu bench-vulkan bench-peers bench-operators gpu-report test-spills
+.PHONY: bench bench-cpu bench-vulkan bench-peers bench-operators bench-models gpu-report test-spills
 
 PYTHON ?= python3
 PEERS := $(BUILD)/bench-venv
@@ -14,6 +14,7 @@ bench:
 	@$(MAKE) --no-print-directory bench-vulkan
 	@$(MAKE) --no-print-directory bench-peers
 	@$(MAKE) --no-print-directory bench-operators
+	@$(MAKE) --no-print-directory bench-models
 
 bench-cpu:
 	@tools/packages.sh build bench
@@ -53,6 +54,17 @@ ifdef DOCS
 	@bench/update_docs.sh operators $(BUILD)/$@/results.md
 endif
 
+# LLAMA_CPP names a folder that has llama-bench and llama-quantize. Otherwise they come from conda-forge, if they can.
+bench-models:
+	@tools/packages.sh build bench models
+	@$(QUIET_MAKE) $(BUILD)/bench-models-worker $(MODELS_PEERS) $(call model_files,resnet18 gpt2)
+	@llama=$(or $(LLAMA_CPP),$$(tools/fetch.sh $(BUILD) llama.cpp)/bin) || llama=; \
+	    $(RUN_WITH_MODELS_PEERS) bench.models --worker $(BUILD)/bench-models-worker --models $(MODEL_FOLDER) \
+	    --folder $(BUILD)/$@ $${llama:+--llama-cpp "$$llama"} $(if $(DOCS),,$(BENCH))
+ifdef DOCS
+	@bench/update_docs.sh models $(BUILD)/$@/results.md
+endif
+
 gpu-report:
 	@tools/packages.sh build report
 	@MAKE='$(QUIET_MAKE)' bench/gpu/pack.sh $(BUILD)
@@ -64,7 +76,8 @@ test-spills:
 
 $(PEERS)/installed: bench/peers/requirements.txt
 $(OPERATORS_VENV)/installed: bench/operators/requirements.txt
-$(PEERS)/installed $(OPERATORS_VENV)/installed:
+$(MODELS_VENV)/installed: bench/models/requirements.txt
+$(PEERS)/installed $(OPERATORS_VENV)/installed $(MODELS_VENV)/installed:
 	@echo "Installing the benchmark's peers in $(@D)"
 	@$(PYTHON) -m venv --clear $(@D)
 	@$(@D)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r $<
@@ -81,10 +94,17 @@ $(BUILD)/bench-gpu: $(call objects,bench/gpu/*.c) $(BENCH_OBJECTS)
 	@echo "  link  $@"
 	@$(LINK) $^ -ljansson $(LIBS) -o $@
 
+$(BUILD)/bench-models-worker: $(call objects,bench/models/worker.c) $(MODEL_OBJECTS) $(BUILD)/libgpuc.a
+	@echo "  link  $@"
+	@$(LINK) $^ $(LIBS) -o $@
+
 # A report's examples use the shared library, as a copy of a static shaderc in each would make it too large.
 .PHONY: report-programs
-report-programs: all $(BUILD)/tests $(BUILD)/bench-gpu $(EXAMPLES:$(BUILD)/%=$(BUILD)/shared/%)
+report-programs: all $(BUILD)/tests $(BUILD)/bench-gpu $(EXAMPLES:$(BUILD)/%=$(BUILD)/shared/%) \
+    $(BUILD)/shared/bench/models/worker
 
-$(BUILD)/shared/examples/%: $(BUILD)/objects/examples/%.o $(BUILD)/libgpuc.so
+$(addprefix $(BUILD)/shared/,examples/classify examples/generate bench/models/worker): $(MODEL_OBJECTS)
+
+$(BUILD)/shared/%: $(BUILD)/objects/%.o $(BUILD)/libgpuc.so
 	@mkdir -p $(@D)
-	@$(LINK) $< -L$(BUILD) -lgpuc -lm -o $@
+	@$(LINK) $(filter %.o,$^) -L$(BUILD) -lgpuc -ljansson -lm -o $@

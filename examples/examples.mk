@@ -11,6 +11,8 @@ $(BUILD)/examples/%: $(BUILD)/objects/examples/%.o $(BUILD)/libgpuc.a
 	@echo "  link  $@"
 	@$(LINK) $^ $(LIBS) -o $@
 
+include examples/models/models.mk
+
 run-demo: all examples
 	@for demo in $(DEMOS); do echo && $(BUILD)/examples/$$demo || exit 1; done
 	@printf '\nEvery check passed. Each time on a device is that of a second call, as the first compiles.\n\n'

@@ -58,8 +58,9 @@ static const pass usual_passes[] = {
 
 // These start first, so that the processors finish together.
 static const char *const long_suites[] = {
-    "math",       "language",           "gpujs",          "schedule_results", "same_as_c", "examples", "variants",
-    "workgroups", "workgroups_sharing", "layers_windows", "operators",        "cli",       "emit",     NULL};
+    "math",   "language", "gpujs",      "schedule_results",   "same_as_c",      "examples",
+    "models", "variants", "workgroups", "workgroups_sharing", "layers_windows", "operators",
+    "cli",    "emit",     NULL};
 
 typedef struct job {
     const pass *within;

@@ -32,6 +32,7 @@ lint   python3-venv             program  python3
 install cmake                   program  cmake
 install clang                   program  clang
 bench  python3-venv             program  python3
+models curl                     program  curl
 report libegl1                  library  libEGL.so.1
 report libxext6                 library  libXext.so.6
 TABLE
