@@ -5,6 +5,7 @@
 #   sdk          conda-forge's shaderc, headers, loader and validation layer, laid out as VULKAN_SDK expects
 #   lavapipe     conda-forge's lavapipe
 #   swiftshader  the SwiftShader of Debian's Chromium
+#   llama.cpp    conda-forge's llama.cpp for the processor, which is a benchmark's peer
 set -eu
 
 name=$2
@@ -31,6 +32,7 @@ fetch() {
     case $name in
     sdk) from_conda shaderc spirv-tools libvulkan-headers libvulkan-loader vulkan-validation-layers ;;
     lavapipe) from_conda 'mesa-lavapipe>=26.2' ;;
+    llama.cpp) from_conda 'llama.cpp=*=cpu*' ;;
     swiftshader) from_debian chromium-common ;;
     *) echo "$0: there is no '$name' to fetch" >&2 && exit 2 ;;
     esac

@@ -73,6 +73,7 @@ ln -s libgpuc.so "$stage/build/libgpuc.so.0"
 for example in examples/*.c; do
     add "$built/shared/${example%.c}" build/examples
 done
+add "$built/shared/bench/models/worker" build/models
 add_vulkan
 add_optional_libraries
 for name in "$stage"/lib/*; do
@@ -80,7 +81,7 @@ for name in "$stage"/lib/*; do
 done
 cp -r tests examples include "$stage"
 cp -r bench/kernels "$stage/bench"
-cp --parents bench/gpu/pytorch_times.py bench/operators/*.py bench/peers/*.py "$stage"
+cp --parents bench/gpu/pytorch_times.py bench/models/*.py bench/operators/*.py bench/peers/*.py "$stage"
 printf '{"commit": "%s", "shaderc": "%s"}\n' "$(git describe --always --dirty 2>/dev/null || echo unknown)" \
     "$([ "$built" = "$build" ] && echo "the build machine's" || echo "conda-forge's")" >"$stage/origin.json"
 

@@ -6,7 +6,7 @@ set -u
 usage() {
     cat >&2 <<'TEXT'
 usage: run [OPTION]... [PART]...
-The parts are kernels, pytorch, operators, tests and tuned, and by default all of them.
+The parts are kernels, pytorch, operators, models, tests and tuned, and by default all of them.
   --out FOLDER       for report.json and the logs (default: gpuc-results)
   --seconds N        the limit for the whole run (default: 540)
   --python PROGRAM   the Python that has PyTorch (default: python3)
@@ -118,15 +118,26 @@ part_pytorch() {
     fi >>"$measurements"
 }
 
-# One process holds both rivals, so this Python does get gpuc's libraries.
-part_operators() {
+# Usage: race BENCHMARK ARGUMENT...
+# This Python runs gpuc too, so it does get gpuc's libraries.
+race() {
+    benchmark=$1
+    shift
     if [ -z "$has_gpu" ] && [ "$pytorch_on" = cuda ]; then
         echo "Not run, as gpuc has no GPU to compare on."
     else
-        ours timeout -k 2 "$(($(share_of_time 35) + 1))" "$python" -m bench.operators --quick --device "$GPUC_DEVICE" \
-            --pytorch-on "$pytorch_on" --folder "$out/operators" ||
-            echo "The operators failed or ran out of time. They need a Python with PyTorch and NumPy."
+        ours timeout -k 2 "$(($(share_of_time 35) + 1))" "$python" -m "bench.$benchmark" "$@" --device "$GPUC_DEVICE" \
+            --pytorch-on "$pytorch_on" --folder "$out/$benchmark" ||
+            echo "The $benchmark failed or ran out of time. They need a Python with PyTorch and NumPy."
     fi
+}
+
+part_operators() {
+    race operators --quick
+}
+
+part_models() {
+    race models seeded --rounds 3 --worker build/models/worker
 }
 
 # The log has everything, and the screen only the summary. Each suite's process has its own share of the GPU's memory.
@@ -151,7 +162,7 @@ part_tuned() {
 out=gpuc-results seconds=540 python=python3 pytorch_on=cuda parts=
 while [ $# -gt 0 ]; do
     case $1 in
-    kernels | pytorch | operators | tests | tuned) parts="$parts $1" && shift && continue ;;
+    kernels | pytorch | operators | models | tests | tuned) parts="$parts $1" && shift && continue ;;
     --out) out=${2:-} ;;
     --seconds) seconds=${2:-} ;;
     --python) python=${2:-} ;;
@@ -165,7 +176,7 @@ case $seconds in *[!0-9]* | 0*) usage ;; esac
 case $pytorch_on in cuda | cpu) ;; *) usage ;; esac
 case $python in /*) ;; */*) python=$PWD/$python ;; esac
 case ${GPUC_DEVICE:-} in vulkan*) ;; *) export GPUC_DEVICE=vulkan ;; esac
-parts=${parts:-kernels pytorch operators tests tuned}
+parts=${parts:-kernels pytorch operators models tests tuned}
 deadline=$(($(date +%s) + seconds))
 
 mkdir -p "$out" && out=$(cd "$out" && pwd) && work=$(mktemp -d) || exit 1

@@ -1,0 +1,1 @@
+"""The pretrained models against ONNX Runtime, PyTorch and llama.cpp."""
