@@ -32,6 +32,7 @@ void tile_outputs(ir_program *program);
 void make_runs(ir_program *program);
 void jam_tiles(ir_program *program);
 void unroll_streams(ir_program *program);
+void anticipate_panels(ir_program *program);
 void peel_interior(ir_program *program);
 void assign_grid(ir_program *program);
 void split_phases(ir_program *program);

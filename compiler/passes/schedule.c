@@ -66,6 +66,7 @@ static const pass passes[] = {
     {"tile",      tile_outputs,             PLAIN,    TILE},
     {"runs",      make_runs,                PLAIN,    LANES},
     {"jam",       jam_tiles,                PLAIN,    ALWAYS},
+    {"anticipate", anticipate_panels,       PLAIN,    STAGE},
     {"interior",  peel_interior,            PLAIN,    BOUNDS},
     {"grid",      assign_grid,              ANY,      ALWAYS},
     {"stream",    unroll_streams,           PLAIN,    UNROLL},
