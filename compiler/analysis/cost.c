@@ -14,6 +14,15 @@ enum {
     WATCHDOG_STEPS = 1 << 22
 };
 
+// In readers of each element. A processor streams a quantised operand for longer, as its panel must be unpacked for
+// each call; and for longer still if it has too many elements to be given one.
+enum {
+    LITTLE_REUSE = 8,
+    LITTLE_PACKED_REUSE = 15,
+    LITTLE_UNSTAGED_REUSE = 32,
+    MOST_UNPACKED = 1 << 23,
+};
+
 static ir_node *capped(ir_program *program, ir_node *count) {
     return ir_with(program, IR_MIN, ir_wide(program, count), (int64_t)1 << 31);
 }
@@ -124,15 +133,22 @@ ir_node *elements_of_call(ir_program *program) {
     return ir_with(program, IR_MIN, total, MAX_ELEMENTS);
 }
 
+static bool is_too_large_to_unpack(ir_program *program, const ir_array *array) {
+    return ir_exceeds(program, cost_of_extents(program, array->sizes), MOST_UNPACKED);
+}
+
 bool is_little_reused(ir_program *program, const dependence *known, const ir_node *load) {
-    enum {
-        LITTLE_REUSE = 8,
-        LITTLE_PACKED_REUSE = 32 // a processor has no panel for a quantised operand, so streaming it pays for longer
-    };
     ir_node *readers = ir_number(program, GPUC_I64, 1);
     for (int axis = 0; axis < known->launch->operands.count; axis++)
         if (!depends_on(known, load, known->launch->control->indexes.items[axis]))
             readers = cost_times(program, readers, ir_operand(known->launch, axis));
-    bool stays_packed = load->array->packing.format && program->target->vector_width;
-    return !ir_exceeds(program, readers, stays_packed ? LITTLE_PACKED_REUSE : LITTLE_REUSE);
+    if (!load->array->packing.format || !program->target->vector_width)
+        return !ir_exceeds(program, readers, LITTLE_REUSE);
+    return !ir_exceeds(program, readers,
+                       is_too_large_to_unpack(program, load->array) ? LITTLE_UNSTAGED_REUSE : LITTLE_PACKED_REUSE);
+}
+
+bool may_be_staged(ir_program *program, const dependence *known, const ir_node *load) {
+    return !load->array->packing.format ||
+           (!is_too_large_to_unpack(program, load->array) && !is_little_reused(program, known, load));
 }

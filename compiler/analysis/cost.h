@@ -40,4 +40,8 @@ static inline bool is_gpu(const target *limits) {
 // Whether only a few of the launch's threads read each of the load's elements, so that it comes mostly from memory.
 bool is_little_reused(ir_program *program, const dependence *known, const ir_node *load);
 
+// Whether a processor may copy the load's elements to a panel. That holds them unpacked, so a quantised operand must be
+// read often, and not be so large that the copy would undo the saving.
+bool may_be_staged(ir_program *program, const dependence *known, const ir_node *load);
+
 #endif

@@ -1,6 +1,5 @@
 // On a processor, copies an operand that many workgroups will read into a panel, in the order in which they read it.
 // Their loads are then whole vectors, one after another, however the operand was strided. It changes no result.
-// A quantised operand stays where it is, as a panel would hold it unpacked.
 //
 //   threads (b, y) { workgroup (lane) { for k { ... w[64 b + lane, k] ... } } }
 //   =>
@@ -29,7 +28,7 @@ static bool choose(ir_program *program, outline *planned) {
     const ir_node *loop = ir_innermost_loop(load);
     const ir_node *workgroup = ir_find_parallel(planned->known->launch, TAG_WORKGROUP);
     if (!loop || loop->op != IR_FOR || !workgroup || !depends_on(planned->known, load, ir_counter(workgroup)) ||
-        ir_is(planned->repeats, 1) || load->array->packing.format)
+        ir_is(planned->repeats, 1) || !may_be_staged(program, planned->known, load))
         return false;
     bool is_gathered = !is_adjacent_along(program, planned->known, load, ir_counter(workgroup));
     if (!is_gathered && !jumps(program, planned, loop, workgroup))

@@ -51,7 +51,7 @@ static void note_access(ir_program *program, const dependence *known, merged_axe
     seen->reused |= ignored;
     seen->taps += node->op == IR_LOAD && weight == 1;
     seen->transposes |= !is_adjacent && !ignored && node->op == IR_LOAD && (weight > 1) == ir_holds_loop(known->launch);
-    bool is_staged = ignored && !node->array->packing.format;
+    bool is_staged = ignored && may_be_staged(program, known, node);
     double staging = 2 + 0.25 * __builtin_popcountll(sources_of(known, node) & known->axes & ~axis.bits); // by its size
     bool is_direct = is_adjacent && !(ignored && slides(known, axis, node));
     seen->cost += weight * (is_direct ? 1 : is_staged ? staging : program->target->vector_width);
