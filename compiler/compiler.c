@@ -194,7 +194,9 @@ static gpuc_status run_for_call(call_request *request, void (*work)(compile_job 
 
 static void describe_call(compile_job *job, void *state) {
     const call_request *request = state;
-    describe_program(lowered_program(job, request), request->description);
+    ir_program *program = lowered_program(job, request);
+    schedule_counts(program);
+    describe_program(program, request->description);
 }
 
 gpuc_status compiler_describe(compiler *self, const kernel_source *source, const kernel_call *call,

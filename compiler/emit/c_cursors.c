@@ -55,15 +55,16 @@ void c_declare_cursors(c_writer *self, const ir_node *loop) {
             continue;
         gpuc_dtype stored = load->array->dtype;
         const ir_node *guard = ir_operand(load, 0);
-        const char *start =
-            job_format(self->job, "%s + (i32)(%s)", c_array_name(self, load->array),
-                       c_arithmetic(self, "", GPUC_I32, c_scalar(self, found.start), "+", c_scalar(self, found.offset)));
+        const char *start = job_format(
+            self->job, "%s + (i32)(%s)", c_array_name(self, load->array),
+            c_arithmetic(self, "", GPUC_I32, c_scalar(self, found.start), "+", c_scalar(self, found.offset)));
         if (c_is_true(guard) ? !has_other_start(self, loop, load, &found)
                              : found.step || !is_short || (zeros_declared && zeros_declared != stored))
             continue;
         if (!c_is_true(guard)) {
             if (!zeros_declared)
-                c_line(self, "static const %s_element zeros%d[%s] = {0};", c_type(stored), loop->id, c_scalar(self, end));
+                c_line(self, "static const %s_element zeros%d[%s] = {0};", c_type(stored), loop->id,
+                       c_scalar(self, end));
             zeros_declared = stored;
             start = job_format(self->job, "%s ? %s : zeros%d", c_scalar(self, guard), start, loop->id);
         }

@@ -66,7 +66,7 @@ static void write_member(text *out, const fusion_member *member) {
         write_slots(out, slots, link.member == NOT_LINKED ? 0 : input_slot_count(given));
     }
     text_format(out, "; output %d", signature->has_output);
-    write_slots(out, slots, signature->output_rank);
+    write_slots(out, slots, signature->output_rank + input_slot_count(signature->destinations[0]));
 }
 
 static const char *write_map(compile_job *job, const fusion *request) {

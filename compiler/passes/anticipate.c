@@ -7,7 +7,6 @@
 #include "compiler/analysis/axes.h"
 #include "compiler/analysis/cost.h"
 #include "compiler/passes/passes.h"
-#include <stdlib.h> //XX
 
 enum {
     LINE_BYTES = 64,
@@ -77,7 +76,6 @@ static ir_node *anticipate_in_launch(ir_program *program, ir_node *launch) {
 }
 
 void anticipate_panels(ir_program *program) {
-    if (getenv("XN")) return; //XX
     if (program->target->vector_width)
         ir_replace_launches(program, anticipate_in_launch);
 }

@@ -128,3 +128,7 @@ void schedule(ir_program *program, const kernel_call *call) {
     for (int i = 0; i < program->launches.count; i++)
         require_shallow(program, program->launches.items[i]);
 }
+
+void schedule_counts(ir_program *program) {
+    count_loops(program);
+}

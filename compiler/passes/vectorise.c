@@ -18,6 +18,7 @@ enum {
     MOST_PARTS = 4,      // vectors in a workgroup, which is enough to hide an addition's latency
     FEWEST_TAPS = 8,     // loads outside any loop that make a stencil, whose rows are better tiled than widened
     LARGEST_BODY = 1200, // nodes, times parts
+    CACHED_PANEL_BYTES = 640 << 10, // which leaves room in the second cache for the next panel and the other operand
 };
 
 // ---- Choosing
@@ -30,6 +31,7 @@ typedef struct usage {
     int taps;
     int registers; // that a loop carries, for each part
     int most_parts;
+    double panel_vectors; // that one part reads of the operands that it reuses
 } usage;
 
 // Whether a loop moves the load along the lanes' own axis, so that nearly every vector straddles two cache lines.
@@ -42,6 +44,16 @@ static bool slides(const dependence *known, merged_axes axis, const ir_node *loa
     return false;
 }
 
+// A size that has not been baked counts as 1.
+static double constant_trips_around(ir_program *program, const ir_node *node) {
+    double trips = 1;
+    for (const ir_node *loop = ir_innermost_loop(node); loop; loop = ir_innermost_loop(loop)) {
+        const ir_node *known = known_trips(program, loop);
+        trips *= known && known->op == IR_CONSTANT ? (double)known->value.integer : 1;
+    }
+    return trips;
+}
+
 static void note_access(ir_program *program, const dependence *known, merged_axes axis, const ir_node *node,
                         double weight, usage *seen) {
     bool is_adjacent =
@@ -49,6 +61,9 @@ static void note_access(ir_program *program, const dependence *known, merged_axe
     bool is_operand = node->op == IR_LOAD && (sources_of(known, node) & axis.bits) && ir_innermost_loop(node);
     sources ignored = is_operand ? known->axes & ~axis.bits & ~sources_of(known, node) : 0;
     seen->reused |= ignored;
+    seen->panel_vectors += ignored && may_be_staged(program, known, node) && !is_little_reused(program, known, node)
+                               ? constant_trips_around(program, node)
+                               : 0;
     seen->taps += node->op == IR_LOAD && weight == 1;
     seen->transposes |= !is_adjacent && !ignored && node->op == IR_LOAD && (weight > 1) == ir_holds_loop(known->launch);
     bool is_staged = ignored && may_be_staged(program, known, node);
@@ -78,6 +93,9 @@ static int most_parts(const ir_program *program, const ir_node *launch, usage se
     int parts = seen.transposes || seen.taps >= FEWEST_TAPS ? 1 : seen.reused ? registers / 6 : MOST_PARTS;
     int by_registers = 2 * registers / (3 * seen.registers);
     int by_code = LARGEST_BODY / launch->control->node_count;
+    double panel_bytes = seen.panel_vectors * program->target->vector_width * sizeof(float);
+    while (parts > 2 && parts * panel_bytes > CACHED_PANEL_BYTES)
+        parts--;
     parts = by_registers < parts ? by_registers : parts;
     parts = by_code < parts ? by_code : parts;
     parts = seen.most_parts < parts ? seen.most_parts : parts;

@@ -16,22 +16,30 @@ enum {
 
 // A call on constants that gives more than this, and much more than it reads, is better done in each run than kept.
 enum {
-    SMALL_CONSTANT_BYTES = 1 << 16
+    SMALL_CONSTANT_BYTES = 1 << 20
 };
 
 // ---- Facts
 
-static bool writes_existing_tensor(const graph_call *call) {
-    const kernel_source *source = call->source->parsed;
-    bool has_destination = false;
-    for (int i = 0; i < source->result_count; i++)
-        has_destination |= call->call.signature.destinations[i].kind == INPUT_TENSOR;
-    return has_destination || source->output_count > source->result_count;
+// A destination is as good as a new result if it is all of a buffer that nothing has touched, in row-major order.
+static bool is_new_tensor(const fuser *self, const graph_view *result) {
+    const graph_buffer *buffer = &self->trace->buffers[result->buffer];
+    const buffer_facts *facts = &self->buffers[result->buffer];
+    uint64_t bytes = (uint64_t)shape_count(&result->layout.shape) * dtypes[result->dtype].size;
+    return buffer->role != BUFFER_STATE && facts->maker == NO_CALL && !facts->uses && result->layout.offset == 0 &&
+           layout_is_contiguous(&result->layout) && bytes == buffer->bytes;
 }
 
-static gpuc_status note_uses(fuser *self, int index) {
+static bool writes_existing_tensor(const fuser *self, const graph_call *call) {
+    const kernel_source *source = call->source->parsed;
+    for (int i = 0; i < source->result_count; i++)
+        if (call->call.signature.destinations[i].kind == INPUT_TENSOR && !is_new_tensor(self, &call->results[i]))
+            return true;
+    return source->output_count > source->result_count;
+}
+
+static gpuc_status note_uses(fuser *self, int index, bool is_in_place) {
     const graph_call *call = &self->trace->calls[index];
-    bool is_in_place = writes_existing_tensor(call);
     for (int i = 0; i < call_operand_count(call); i++) {
         if (call_operand(call, i)->buffer == NO_BUFFER)
             continue;
@@ -67,8 +75,7 @@ static void note_steadiness(fuser *self, int index) {
 }
 
 static bool can_be_fused(const graph_call *call) {
-    return call->traits.is_fusable && !call->compiled && !call->call.signature.is_tuned &&
-           !*call->source->parsed->map && !writes_existing_tensor(call);
+    return call->traits.is_fusable && !call->compiled && !call->call.signature.is_tuned && !*call->source->parsed->map;
 }
 
 static gpuc_status gather_facts(fuser *self) {
@@ -79,15 +86,17 @@ static gpuc_status gather_facts(fuser *self) {
         return GPUC_ERROR_OUT_OF_MEMORY;
     for (int i = 0; i < trace->buffer_count; i++)
         self->buffers[i] = (buffer_facts){.maker = NO_CALL, .is_steady = trace->buffers[i].role == BUFFER_CONSTANT};
-    for (int i = 0, epoch = 0; i < trace->call_count; epoch += writes_existing_tensor(&trace->calls[i++])) {
+    for (int i = 0, epoch = 0; i < trace->call_count; i++) {
         const graph_call *call = &trace->calls[i];
         call_facts *facts = &self->calls[i];
-        *facts =
-            (call_facts){.is_fusable = can_be_fused(call), .epoch = epoch, .leader = i, .next = NO_CALL, .last = i};
+        bool is_in_place = writes_existing_tensor(self, call);
+        epoch += is_in_place;
+        *facts = (call_facts){
+            .is_fusable = !is_in_place && can_be_fused(call), .epoch = epoch, .leader = i, .next = NO_CALL, .last = i};
         facts->size = call->traits.size;
         for (int axis = 0; facts->is_fusable && axis < call->results->layout.shape.rank; axis++)
             facts->strides[axis] = call->results->layout.strides[axis];
-        if (note_uses(self, i) != GPUC_OK)
+        if (note_uses(self, i, is_in_place) != GPUC_OK)
             return GPUC_ERROR_OUT_OF_MEMORY;
         note_steadiness(self, i);
     }
