@@ -281,21 +281,29 @@ TEST(a_kernel_follows_weights_that_move) {
     gpuc_destroy_kernel(product);
 }
 
-// The scheduler copies plain weights of these shapes into a panel on a processor.
-TEST(weights_are_never_held_unpacked) {
+static bool is_unpacked_first(gpuc_kernel *product, int rows, gpuc_tensor *w) {
+    gpuc_tensor *x = gpuc_placeholder(gpu, GPUC_F32, GPUC_SHAPE(rows, gpuc_tensor_shape(w).sizes[1]));
+    gpuc_code **code = gpuc_emit(product, (gpuc_value[]){GPUC_VALUE(x), GPUC_VALUE(w)}, 2, NULL, GPUC_CODE_IR);
+    const char *first_load = code ? strstr(code[0]->data, "load w_codes") : NULL;
+    bool is_unpacked = CHECK(first_load && strstr(first_load, "store result")) && strstr(first_load, "store panel");
+    gpuc_free(code);
+    return is_unpacked;
+}
+
+// The scheduler copies plain weights of all these shapes into a panel on a processor.
+TEST(weights_are_unpacked_only_into_a_bounded_temporary_that_many_rows_read) {
     gpuc_tensor *plain = random_matrix(512, 256);
     uint64_t before = gpuc_get_stats(gpu)->tensor_bytes;
     gpuc_tensor *w = gpuc_quantize(plain, GPUC_QUANT_INT4, 32, 1);
     CHECK(gpuc_get_stats(gpu)->tensor_bytes - before == 512 * 256 / 2 + 512 * 256 / 32 * sizeof(float));
     gpuc_kernel *product = gpuc_create_kernel(gpu, product_source);
-    for (int rows = 12; rows <= 192; rows *= 4) {
-        gpuc_value arguments[] = {GPUC_VALUE(random_matrix(rows, 256)), GPUC_VALUE(w)};
-        gpuc_code **code = gpuc_emit(product, arguments, 2, NULL, GPUC_CODE_IR);
-        const char *first_load = code ? strstr(code[0]->data, "load w_codes") : NULL;
-        CHECK_THAT(first_load && !strstr(first_load, "store panel") && strstr(first_load, "store result"),
-                   "the weights are copied for %d rows", rows);
-        gpuc_free(code);
-    }
+    CHECK(!is_unpacked_first(product, 12, w));
+    CHECK(is_unpacked_first(product, 48, w) == on_cpu());
+    gpuc_tensor *x = random_matrix(17, 256);
+    check_product(gpuc_call(product, x, w), x, w);
+    if (on_cpu())
+        CHECK(!is_unpacked_first(
+            product, 192, gpuc_quantize(gpuc_zeros(gpu, GPUC_F32, GPUC_SHAPE(4160, 2048)), GPUC_QUANT_INT4, 32, 1)));
     gpuc_destroy_kernel(product);
 }
 
