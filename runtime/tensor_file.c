@@ -17,7 +17,7 @@ gpuc_tensor *load_tensor_file(const char *caller, gpuc_context *context, const c
     if (file_read(path, gpuc_device(context)->memory_bytes, &contents) == GPUC_OK) {
         tensor = decode(context, (unsigned char *)contents.data, contents.length);
         if (!tensor)
-            fail(gpuc_last_error()->code, "cannot load %s: %s", path, gpuc_last_error()->message);
+            fail_within("cannot load %s", path);
     }
     text_free(&contents);
     return tensor;

@@ -17,14 +17,9 @@ gpuc_status check_broadcasts_to(operand given, const char *whose, gpuc_shape sha
     if (given.tensor == GPUC_NONE)
         return GPUC_OK;
     gpuc_shape own = gpuc_tensor_shape(given.tensor);
-    bool fits = own.rank <= shape.rank;
-    for (int from_end = 1; fits && from_end <= own.rank; from_end++) {
-        int64_t size = own.sizes[own.rank - from_end];
-        fits = size == 1 || size == shape.sizes[shape.rank - from_end];
-    }
-    return fits ? GPUC_OK
-                : fail(GPUC_ERROR_INVALID_SHAPE, "%s is %s, which does not broadcast to %s, %s", given.name,
-                       shape_text(own).chars, whose, shape_text(shape).chars);
+    return can_fill(own, shape) ? GPUC_OK
+                                : fail(GPUC_ERROR_INVALID_SHAPE, "%s is %s, which does not broadcast to %s, %s",
+                                       given.name, shape_text(own).chars, whose, shape_text(shape).chars);
 }
 
 bool same_shape(gpuc_shape a, gpuc_shape b) {
@@ -77,11 +72,6 @@ gpuc_tensor *in_groups(gpuc_tensor *x, int axis, int64_t groups) {
 
 static gpuc_kernel *kernel_for(kernel_name kernel, const gpuc_tensor *x) {
     return x ? library_kernel(gpuc_tensor_context(x), kernel.source, kernel.file, kernel.function) : NULL;
-}
-
-gpuc_tensor *call_with(kernel_name kernel, const gpuc_call_options *options, const gpuc_value *arguments,
-                       size_t count) {
-    return gpuc_invoke(kernel_for(kernel, arguments->as.tensor), arguments, count, options);
 }
 
 gpuc_tensor *call_layer(kernel_name kernel, const gpuc_tensor *weights, gpuc_dtype result_type, const gpuc_shape *shape,

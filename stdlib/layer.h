@@ -33,24 +33,12 @@ gpuc_tensor *in_groups(gpuc_tensor *x, int axis, int64_t groups); // an axis C b
 // The shape that in_groups() gives.
 gpuc_shape split_axis(gpuc_shape shape, int axis, int64_t groups);
 
-// call_kernel() with any options. A float that must keep all its digits beside doubles has to be a constant.
-gpuc_tensor *call_with(kernel_name kernel, const gpuc_call_options *options, const gpuc_value *arguments, size_t count);
-#define CALL_WITH(kernel, options, ...) \
-    call_with((kernel), (options), (gpuc_value[]){__VA_ARGS__}, COUNT_OF(((gpuc_value[]){__VA_ARGS__})))
-
 // call_kernel() for a kernel that is compiled anew for each layer. A layer is known by the shape of `weights`, which
 // may be GPUC_NONE, and by the whole numbers among the arguments. The sizes of the input may still change at little
 // cost.
 gpuc_tensor *call_layer(kernel_name kernel, const gpuc_tensor *weights, gpuc_dtype result_type, const gpuc_shape *shape,
                         const gpuc_value *arguments, size_t count);
-#define CALL_LAYER(kernel, weights, result_type, shape, ...)                             \
-    call_layer((kernel), (weights), (result_type), (shape), (gpuc_value[]){__VA_ARGS__}, \
-               COUNT_OF(((gpuc_value[]){__VA_ARGS__})))
-
-// Options for CALL_WITH().
-#define CALL_OPTIONS(...) GPUC_OPTIONS(gpuc_call_options, __VA_ARGS__)
-#define WITH_CONSTANT(name, value) .constants = (gpuc_value[]){GPUC_NAMED(name, value)}, .constant_count = 1
-#define WITH_CONSTANTS(list) .constants = (list), .constant_count = COUNT_OF(list)
-#define INTO(tensor) .destinations = (gpuc_value[]){GPUC_VALUE(tensor)}, .destination_count = 1
+#define CALL_LAYER(kernel, weights, result_type, shape, ...) \
+    call_layer((kernel), (weights), (result_type), (shape), ARGUMENTS(__VA_ARGS__))
 
 #endif

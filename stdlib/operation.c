@@ -37,7 +37,7 @@ gpuc_tensor *operation_end(operation *call, gpuc_tensor *result) {
     if (result)
         gpuc_keep(result);
     else
-        fail(gpuc_last_error()->code, "%s: %s", call->name, gpuc_last_error()->message);
+        fail_within("%s", call->name);
     gpuc_scope_end(call->scope);
     return result;
 }
@@ -49,14 +49,14 @@ bool shape_is_of_failure(gpuc_shape shape) {
 
 gpuc_tensor *call_kernel_with(gpuc_context *context, kernel_name kernel, const gpuc_call_options *options,
                               const gpuc_value *arguments, size_t count) {
+    if (!context && count > 0 && arguments->kind == GPUC_VALUE_TENSOR)
+        context = gpuc_tensor_context(arguments->as.tensor);
     return gpuc_invoke(library_kernel(context, kernel.source, kernel.file, kernel.function), arguments, count, options);
 }
 
 gpuc_tensor *call_kernel(kernel_name kernel, gpuc_dtype result_type, const gpuc_shape *shape,
                          const gpuc_value *arguments, size_t count) {
-    return call_kernel_with(gpuc_tensor_context(arguments->as.tensor), kernel,
-                            GPUC_OPTIONS(gpuc_call_options, .shape = shape, .result_type = result_type), arguments,
-                            count);
+    return call_kernel_with(NULL, kernel, CALL_OPTIONS(.shape = shape, .result_type = result_type), arguments, count);
 }
 
 gpuc_tensor *unwritten(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape) {

@@ -60,9 +60,17 @@ typedef struct kernel_name {
 // Two parameters of the functions below: an array of values, and its length.
 #define ARGUMENTS(...) (gpuc_value[]){__VA_ARGS__}, COUNT_OF(((gpuc_value[]){__VA_ARGS__}))
 
-// For a call with constants or destinations, or with no tensor among its arguments. `options` may be NULL.
+// `options` may be NULL, and `context` too if the first argument is a tensor. A float that must keep all its digits
+// beside doubles has to be a constant.
 gpuc_tensor *call_kernel_with(gpuc_context *context, kernel_name kernel, const gpuc_call_options *options,
                               const gpuc_value *arguments, size_t count);
+#define CALL_WITH(kernel, options, ...) call_kernel_with(NULL, (kernel), (options), ARGUMENTS(__VA_ARGS__))
+
+// Options for CALL_WITH().
+#define CALL_OPTIONS(...) GPUC_OPTIONS(gpuc_call_options, __VA_ARGS__)
+#define WITH_CONSTANT(name, value) .constants = (gpuc_value[]){GPUC_NAMED(name, value)}, .constant_count = 1
+#define WITH_CONSTANTS(list) .constants = (list), .constant_count = COUNT_OF(list)
+#define INTO(tensor) .destinations = (gpuc_value[]){GPUC_VALUE(tensor)}, .destination_count = 1
 
 // The first argument is a tensor. `shape` is NULL where the kernel or broadcasting decides it, and a void kernel's
 // `result_type` is GPUC_DTYPE_AUTO.

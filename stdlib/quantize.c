@@ -152,9 +152,7 @@ gpuc_tensor *gpuc_quantize(gpuc_tensor *x, gpuc_quant_format format, int64_t gro
 
 static gpuc_status check_part(operand part, gpuc_dtype dtype, gpuc_shape shape, const row_form *form) {
     gpuc_shape given = part.tensor->layout.shape;
-    bool fits = given.rank == shape.rank;
-    for (int axis = 0; fits && axis < shape.rank; axis++)
-        fits = given.sizes[axis] == shape.sizes[axis];
+    bool fits = shapes_are_equal(&given, &shape);
     if (fits && part.tensor->dtype == dtype)
         return GPUC_OK;
     return fail(fits ? GPUC_ERROR_INVALID_ARGUMENT : GPUC_ERROR_INVALID_SHAPE,

@@ -80,7 +80,7 @@ static gpuc_tensor *finish(problem *self, bool is_sound, element_rule *rule) {
         elements[i] = rule(self, index_of(&self->result, i).sizes);
     gpuc_tensor *result = elements ? gpuc_from_host(self->context, GPUC_F64, self->result, elements) : NULL;
     if (!result && self->name)
-        fail(gpuc_last_error()->code, "reference_%s: %s", self->name, gpuc_last_error()->message);
+        fail_within("reference_%s", self->name);
     memory_free(elements);
     memory_free(self->x.elements);
     memory_free(self->w.elements);

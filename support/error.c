@@ -35,6 +35,21 @@ gpuc_status fail(gpuc_status code, const char *format, ...) {
     return code;
 }
 
+gpuc_status fail_within(const char *format, ...) {
+    if (is_muted)
+        return muted_code;
+    char prefix[FILE_NAME_CAPACITY];
+    va_list arguments;
+    va_start(arguments, format);
+    format_portably(prefix, sizeof prefix, format, arguments);
+    va_end(arguments);
+    fail_propagated();
+    gpuc_error cause = last_error;
+    fail(cause.code, "%s: %s", prefix, message);
+    last_error = cause;
+    return cause.code;
+}
+
 void fail_locate(const char *file, int line, int column) {
     if (is_muted)
         return;

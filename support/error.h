@@ -9,6 +9,9 @@
 // Replaces the last error and returns `code`. The arguments may include the message that is being replaced.
 gpuc_status fail(gpuc_status code, const char *format, ...) PRINTF_LIKE(2, 3);
 
+// Puts "TEXT: " before the last error, which keeps its code and its place. Returns that code.
+gpuc_status fail_within(const char *format, ...) PRINTF_LIKE(1, 2);
+
 // Gives the last error a place in a kernel's source.
 void fail_locate(const char *file, int line, int column);
 

@@ -44,10 +44,9 @@ static gpuc_safetensors *new_stored(void) {
 }
 
 static gpuc_safetensors *with_header(gpuc_safetensors *stored, const void *bytes, size_t size) {
-    gpuc_status status = header_read(bytes, size, &stored->header);
-    if (status == GPUC_OK)
+    if (header_read(bytes, size, &stored->header) == GPUC_OK)
         return stored;
-    fail(status, "cannot load %s: %s", origin_of(stored), gpuc_last_error()->message);
+    fail_within("cannot load %s", origin_of(stored));
     gpuc_close_safetensors(stored);
     return NULL;
 }

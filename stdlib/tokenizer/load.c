@@ -92,7 +92,7 @@ static gpuc_tokenizer *load(const char *origin, const void *bytes, size_t size) 
     json_decref(file);
     if (self.status == GPUC_OK)
         return self.tokenizer;
-    fail(self.status, "cannot load %s: %s", origin, gpuc_last_error()->message);
+    fail_within("cannot load %s", origin);
     gpuc_close_tokenizer(self.tokenizer);
     return NULL;
 }
