@@ -104,6 +104,10 @@ static gpuc_tensor *sdpa(gpuc_tensor *q, gpuc_tensor *k, gpuc_tensor *v, gpuc_te
     if (read_options("gpuc_sdpa_options", given, &options, sizeof options) != GPUC_OK ||
         check_heads(q, k, v) != GPUC_OK)
         return NULL;
+    // A tokenizer's mask of ones and zeros would be added, and hide nothing.
+    if (mask != GPUC_NONE && dtype_is_integer(gpuc_tensor_dtype(mask)))
+        return REFUSE(GPUC_ERROR_UNSUPPORTED, "mask is %s; cast it to bool to keep keys, or to floats to add it",
+                      gpuc_dtype_name(gpuc_tensor_dtype(mask)));
     gpuc_shape shape = gpuc_tensor_shape(q), scores = shape;
     int64_t groups = gpuc_tensor_shape(k).sizes[1], queries = shape.sizes[2], keys = gpuc_tensor_shape(k).sizes[2];
     scores.sizes[3] = keys;

@@ -151,6 +151,8 @@ TEST(attention_refuses_bad_shapes_and_options) {
     CHECK_ERROR(!gpuc_sdpa(q, q, FLOATS(1), GPUC_NONE, NULL), GPUC_ERROR_INVALID_SHAPE, "[B, H, T, D]");
     CHECK_ERROR(!gpuc_sdpa(k, k, k, FLOATS(1, 2), NULL), GPUC_ERROR_INVALID_SHAPE,
                 "mask is [2], which does not broadcast to the scores, [1, 2, 5, 5]");
+    CHECK_ERROR(!gpuc_sdpa(k, k, k, VECTOR(GPUC_I32, int32_t, 1, 1, 1, 0, 0), NULL), GPUC_ERROR_UNSUPPORTED,
+                "mask is i32; cast it to bool");
     CHECK_ERROR(!gpuc_rope(q, GPUC_NONE, GPUC_NONE, GPUC_ROPE(.rotated = 3)), GPUC_ERROR_INVALID_SHAPE, "must be even");
     CHECK_ERROR(!gpuc_rope(q, FLOATS(1, 2, 3), GPUC_NONE, NULL), GPUC_ERROR_INVALID_SHAPE, "the rows of x, [1, 3, 2]");
     CHECK_ERROR(!gpuc_rope(q, GPUC_NONE, FLOATS(1), NULL), GPUC_ERROR_INVALID_SHAPE, "it must be [2]");
