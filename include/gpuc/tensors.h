@@ -80,9 +80,9 @@ GPUC_API gpuc_status gpuc_share_storage(gpuc_tensor *tensor, gpuc_tensor *source
 
 typedef struct gpuc_wrap_options {
     size_t size;
+    bool read_only;
     gpuc_release_handler *release; // called once when nothing needs the tensor's storage, but not if wrapping fails
     void *state;
-    bool read_only;
 } gpuc_wrap_options;
 
 // A tensor over the caller's row-major elements. "cpu" uses them where they lie; Vulkan copies them, once.
