@@ -1,6 +1,6 @@
 # Each example is one C file, a client of the public API alone. They run from the root of the repository.
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
-DEMOS := weighted_average matmul digits histogram compaction radix_sort
+DEMOS := weighted_average matmul digits lstm histogram compaction radix_sort
 PICTURES := photo_filter mandelbrot life
 
 .PHONY: examples

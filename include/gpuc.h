@@ -379,6 +379,7 @@ GPUC_API gpuc_status gpuc_save_trace(gpuc_context *context, const char *path);
 #include "gpuc/graphs.h"
 #include "gpuc/layers.h"
 #include "gpuc/macros.h"
+#include "gpuc/network.h"
 #include "gpuc/onnx.h"
 #include "gpuc/operators.h"
 #include "gpuc/quantize.h"
