@@ -142,6 +142,8 @@ static gpuc_tensor *combine(const operation *call, binary_function function, gpu
     if (function.integer_kernel && !dtype_is_float(dtype))
         kernel.function = function.integer_kernel;
     b = brought_to(call, b, dtype);
+    if (function.kind == GPUC_ELEMENTWISE_POW && b.kind == GPUC_VALUE_FLOAT && b.as.real == 0.5)
+        return CALL_FOR_EACH(KERNEL(binary, each_half_power), dtype, brought_to(call, a, dtype));
     b = function.kind == GPUC_ELEMENTWISE_POW ? as_exponent(b) : b;
     return CALL_FOR_EACH(kernel, dtype, brought_to(call, a, dtype), b);
 }

@@ -83,16 +83,17 @@ static gpuc_status pad_axis(padding *plan, int axis, int64_t before, int64_t aft
         return fail(GPUC_ERROR_INVALID_SHAPE,
                     "padding axis %d by %" PRId64 " and %" PRId64 " is beyond the limit of %d elements", axis, before,
                     after, INT32_MAX);
-    if (before < -length || after < -length || before + after < -length)
+    if (before < INT32_MIN || after < INT32_MIN || before + after < -length)
         return fail(GPUC_ERROR_INVALID_SHAPE,
                     "axis %d has %" PRId64 " elements, too few to pad by %" PRId64 " and %" PRId64, axis, length,
                     before, after);
     int64_t kept = length + (before < 0 ? before : 0) + (after < 0 ? after : 0);
+    kept = kept > 0 ? kept : 0;
     plan->before.sizes[axis] = before > 0 ? before : 0;
     plan->shape.sizes[axis] += before + after;
     if (kept == 0 && plan->shape.sizes[axis] > 0 && plan->options.mode != GPUC_PAD_CONSTANT)
         return fail(GPUC_ERROR_INVALID_SHAPE, "axis %d has no elements left to repeat", axis);
-    plan->x = narrowed(plan->x, axis, before < 0 ? -before : 0, kept);
+    plan->x = narrowed(plan->x, axis, before < 0 && kept > 0 ? -before : 0, kept);
     return plan->x ? GPUC_OK : fail_propagated();
 }
 

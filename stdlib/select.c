@@ -13,6 +13,10 @@ typedef struct selection {
 static selection choose(gpuc_tensor *x) {
     if (!x)
         return (selection){0};
+    if (gpuc_is_tracing(gpuc_tensor_context(x))) {
+        fail(GPUC_ERROR_UNSUPPORTED, "it cannot be traced, as the size of its result depends on the elements");
+        return (selection){0};
+    }
     gpuc_tensor *is_chosen = reshaped(computed_as(x, GPUC_BOOL), GPUC_SHAPE((int64_t)gpuc_tensor_count(x)));
     gpuc_tensor *counts = gpuc_cumsum(is_chosen, 0, GPUC_CUMSUM(.dtype = GPUC_I32));
     int32_t count = 0;

@@ -168,6 +168,7 @@ TEST(pad_agrees_with_plain_c) {
     }
     gpuc_tensor *x = counting(GPUC_SHAPE(2, 3));
     CHECK_VALUES(gpuc_pad(x, GPUC_SHAPE(-1), GPUC_SHAPE(1), NULL), 1, 2, 0, 4, 5, 0);
+    CHECK_VALUES(gpuc_pad(counting(GPUC_SHAPE(3)), GPUC_SHAPE(-4), GPUC_SHAPE(3), GPUC_PAD(.value = 2)), 2, 2);
     CHECK_VALUES(gpuc_pad(counting(GPUC_SHAPE(0)), GPUC_SHAPE(1), GPUC_SHAPE(1), GPUC_PAD(.value = 2)), 2, 2);
     CHECK_ERROR(!gpuc_pad(x, GPUC_SHAPE(-2), GPUC_SHAPE(-2), NULL), GPUC_ERROR_INVALID_SHAPE, "axis 1 has 3 elements");
     CHECK_ERROR(!gpuc_pad(x, GPUC_SHAPE(-3), GPUC_SHAPE(1), GPUC_PAD(.mode = GPUC_PAD_EDGE)), GPUC_ERROR_INVALID_SHAPE,

@@ -346,6 +346,7 @@ TEST(where_picks_without_mixing) {
 TEST(a_number_stands_for_either_operand) {
     gpuc_tensor *x = FLOATS(-2, 3);
     CHECK_VECTOR(gpuc_sub(1, gpuc_pow(x, 3)), GPUC_F32, 9, -26);
+    CHECK_VECTOR(gpuc_pow(FLOATS(6.25F, -1, -INFINITY), 0.5), GPUC_F32, 2.5, NAN, INFINITY);
     CHECK_VECTOR(gpuc_pow(x, -2), GPUC_F32, 0.25, 1.0 / 9);
     CHECK_VECTOR(gpuc_where(gpuc_logical_and(x, 0.5), -INFINITY, 0), GPUC_F32, -INFINITY, -INFINITY);
     gpuc_tensor *small = VECTOR(GPUC_I8, int8_t, -7, 100);

@@ -88,6 +88,21 @@ TEST(each_index_of_a_row_is_checked_against_its_axis) {
     CHECK_ERROR(gpuc_sync(gpu) != GPUC_OK, GPUC_ERROR_INDEX_OUT_OF_RANGE, "-3");
 }
 
+// The copy of a constant operand must be made again in each run, or the updates would pile up.
+TEST(a_traced_scatter_starts_afresh_in_each_run) {
+    gpuc_tensor *x = FLOATS(10, 20, 30);
+    gpuc_graph *graph = gpuc_trace_begin(gpu);
+    gpuc_tensor *indices = gpuc_graph_input(graph, "indices", GPUC_I32, GPUC_SHAPE(2));
+    CHECK_ERROR(!gpuc_nonzero(indices), GPUC_ERROR_UNSUPPORTED, "nonzero: it cannot be traced");
+    CHECK_OK(gpuc_graph_output(graph, "y", gpuc_scatter_elements(x, indices, FLOATS(1, 2), 0, GPUC_SCATTER_ADD)));
+    CHECK_OK(gpuc_graph_compile(graph, NULL));
+    CHECK_OK(gpuc_run(graph, INTS(0, 0)));
+    CHECK_VALUES(gpuc_graph_result(graph, "y"), 13, 20, 30);
+    CHECK_OK(gpuc_run(graph, INTS(2, 1)));
+    CHECK_VALUES(gpuc_graph_result(graph, "y"), 10, 22, 31);
+    gpuc_destroy_graph(graph);
+}
+
 TEST(one_hot_marks_each_class) {
     CHECK_RESULT(gpuc_one_hot(INTS(2, -1, 0), 3, GPUC_F32), GPUC_F32, GPUC_SHAPE(3, 3),
                  ((double[]){0, 0, 1, 0, 0, 0, 1, 0, 0}), 0, "one_hot");

@@ -51,6 +51,8 @@ static gpuc_tensor *bit_cast(onnx_node *node) {
     gpuc_dtype to = onnx_dtype(node, onnx_int(node, "to", 0));
     if (to != GPUC_DTYPE_AUTO && dtypes[from].size != dtypes[to].size)
         return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "%s and %s differ in width", dtypes[from].name, dtypes[to].name);
+    if (from == GPUC_BOOL || to == GPUC_BOOL)
+        return as_dtype(onnx_input(node, 0), to);
     return gpuc_view_as(gpuc_contiguous(onnx_input(node, 0)), to, onnx_input_shape(node, 0));
 }
 
