@@ -52,10 +52,10 @@ static gpuc_value brought_to(const operation *call, gpuc_value value, gpuc_dtype
     return number_as(call->scope.context, value, dtype_is_float(dtype) ? dtypes[dtype].computed_as : dtype);
 }
 
-// A number is rounded as the elements were, so that a half made from 0.1 equals 0.1. It need not fit a narrow integer.
+// Both sides are rounded alike, so that a half made from 0.1 equals 0.1. A number need not fit a narrow integer.
 static gpuc_value compared_as(const operation *call, gpuc_value value, gpuc_dtype dtype) {
     if (value.kind == GPUC_VALUE_TENSOR)
-        return brought_to(call, value, dtype);
+        return dtype_is_float(dtype) ? GPUC_VALUE(as_dtype(value.as.tensor, dtype)) : brought_to(call, value, dtype);
     return number_as(call->scope.context, value, dtype_is_float(dtype) ? dtype : dtypes[dtype].computed_as);
 }
 

@@ -355,6 +355,8 @@ TEST(a_number_stands_for_either_operand) {
     CHECK_VECTOR(gpuc_less(small, 300), GPUC_BOOL, 1, 1);
     CHECK_ERROR(!gpuc_maximum(small, 300), GPUC_ERROR_INVALID_ARGUMENT, "maximum: the type i8 cannot hold 300");
     CHECK_VECTOR(gpuc_equal(VECTOR(GPUC_F16, uint16_t, 0x2E66, 0x2E67), 0.1), GPUC_BOOL, 1, 0);
+    CHECK_VECTOR(gpuc_equal(VECTOR(GPUC_F16, uint16_t, 0x2E66, 0x2E67), gpuc_reshape(FLOATS(0.1F), GPUC_SHAPE())),
+                 GPUC_BOOL, 1, 0);
     CHECK_VECTOR(gpuc_mul(VECTOR(GPUC_F64, double, 1, 3), 0.1), GPUC_F64, 0.1, 0.3);
     CHECK_ERROR(!gpuc_add(1, 2), GPUC_ERROR_INVALID_ARGUMENT, "add: no operand is a tensor");
 }
