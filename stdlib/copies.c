@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-extern const char embedded_pad[];
+extern const char embedded_copy[], embedded_pad[];
 
 // ---- Joining
 
@@ -27,7 +27,53 @@ static gpuc_status check_joins(gpuc_tensor *const *tensors, size_t which, int ax
                 SHAPE_OF(tensors[0]), which, SHAPE_OF(x), axis);
 }
 
-// The result is stored in the axis order of the largest, and each tensor is copied into its own part of it.
+// One kernel for a pair can fuse with its neighbours, but chooses a side for each element. That costs more than it
+// saves if the sides take turns in memory more often than this, or if nearly all the elements come from one.
+enum {
+    SHORTEST_RUN = 32,
+    MOST_UNEVEN = 8,
+};
+
+static bool suits_one_kernel(gpuc_tensor *const *pair, gpuc_axes order, int axis) {
+    int64_t runs[2];
+    for (int i = 0; i < 2; i++) {
+        gpuc_shape around =
+            around_axis(in_order(gpuc_tensor_shape(pair[i]), order), (int)inverse_order(order).list[axis]);
+        runs[i] = around.sizes[1] * around.sizes[2];
+    }
+    int64_t shorter = runs[0] < runs[1] ? runs[0] : runs[1];
+    return order.count < GPUC_MAX_RANK && gpuc_tensor_dtype(pair[0]) == gpuc_tensor_dtype(pair[1]) &&
+           shorter >= SHORTEST_RUN && shorter * MOST_UNEVEN >= runs[0] + runs[1];
+}
+
+// The kernel sees the axes in this order, with those that then follow `axis` merged into one.
+static gpuc_tensor *join_pair(gpuc_tensor *const *pair, gpuc_shape shape, gpuc_axes order, int axis) {
+    int place = (int)inverse_order(order).list[axis];
+    gpuc_value sides[2];
+    for (int i = 0; i < 2; i++) {
+        gpuc_shape merged = in_order(gpuc_tensor_shape(pair[i]), order);
+        merged.sizes[place + 1] = around_axis(merged, place).sizes[2];
+        merged.rank = place + 2;
+        sides[i] = GPUC_VALUE(reshaped(permuted(pair[i], order), merged));
+    }
+    gpuc_tensor *joined = call_kernel(KERNEL(copy, join), gpuc_tensor_dtype(pair[0]), NULL, sides, COUNT_OF(sides));
+    return permuted(reshaped(joined, in_order(shape, order)), inverse_order(order));
+}
+
+static gpuc_tensor *copy_parts(gpuc_tensor *const *tensors, size_t count, int axis, gpuc_tensor *joined) {
+    int64_t begin = 0;
+    for (size_t i = 0; joined && i < count; i++) {
+        int64_t size = gpuc_tensor_shape(tensors[i]).sizes[axis];
+        each_call copy = {.kernel = converter_to(gpuc_tensor_dtype(joined)),
+                          .destination = narrowed(joined, axis, begin, size)};
+        if (!copy.destination || !call_for_each(copy, ARGUMENTS(GPUC_VALUE(tensors[i]))))
+            return NULL;
+        begin += size;
+    }
+    return joined;
+}
+
+// The result is stored in the axis order of the largest.
 static gpuc_tensor *concat(gpuc_tensor *const *tensors, size_t count, int axis) {
     const gpuc_tensor *largest = tensors[0];
     gpuc_shape shape = gpuc_tensor_shape(largest);
@@ -44,17 +90,11 @@ static gpuc_tensor *concat(gpuc_tensor *const *tensors, size_t count, int axis) 
     if (dtype == GPUC_DTYPE_AUTO || shape_check(&shape) != GPUC_OK)
         return NULL;
     gpuc_axes order = storage_order(gpuc_tensor_shape(largest), gpuc_tensor_strides(largest));
+    if (count == 2 && suits_one_kernel(tensors, order, axis))
+        return join_pair(tensors, shape, order, axis);
     gpuc_tensor *joined =
         permuted(unwritten(gpuc_tensor_context(largest), dtype, in_order(shape, order)), inverse_order(order));
-    int64_t begin = 0;
-    for (size_t i = 0; i < count; i++) {
-        int64_t size = gpuc_tensor_shape(tensors[i]).sizes[axis];
-        each_call copy = {.kernel = converter_to(dtype), .destination = narrowed(joined, axis, begin, size)};
-        if (!copy.destination || !call_for_each(copy, ARGUMENTS(GPUC_VALUE(tensors[i]))))
-            return NULL;
-        begin += size;
-    }
-    return joined;
+    return copy_parts(tensors, count, axis, joined);
 }
 
 gpuc_tensor *gpuc_concat(gpuc_tensor *const *tensors, size_t count, int axis) {

@@ -81,13 +81,14 @@ TEST(random_numbers_have_their_distributions) {
 
 // ---- Joining
 
-static void check_concat(gpuc_dtype dtype, gpuc_shape shape, int axis) {
+// Three parts, of which the second is empty, or two that are a little larger than the shape.
+static void check_concat(gpuc_dtype dtype, gpuc_shape shape, int axis, size_t count) {
     specimen parts[3];
     gpuc_tensor *tensors[3];
     gpuc_shape own = shape;
     shape.sizes[axis] = 0;
-    for (int i = 0; i < 3; i++) {
-        own.sizes[axis] = i == 1 ? 0 : random_between(1, 5);
+    for (size_t i = 0; i < count; i++) {
+        own.sizes[axis] = count == 2 ? own.sizes[axis] + 1 : i == 1 ? 0 : random_between(1, 5);
         shape.sizes[axis] += own.sizes[axis];
         parts[i] = random_specimen(dtype, own, random_between(0, ARRANGEMENT_COUNT - 1), any_values);
         tensors[i] = parts[i].tensor;
@@ -101,13 +102,20 @@ static void check_concat(gpuc_dtype dtype, gpuc_shape shape, int axis) {
             indexes[axis] -= part++->shape.sizes[axis];
         expected[i] = part->at[position_of(part->shape, indexes, shape.rank)];
     }
-    CHECK_RESULT(gpuc_concat(tensors, 3, axis - shape.rank), dtype, shape, expected, 0, case_name("concat", dtype));
+    CHECK_RESULT(gpuc_concat(tensors, count, axis - shape.rank), dtype, shape, expected, 0, case_name("concat", dtype));
 }
 
 TEST(concat_agrees_with_plain_c) {
     for (int rank = 2; rank <= 8; rank += tests_everything() ? 3 : 6) {
         FOR_EACH_TYPE (dtype, 9 + (size_t)rank) {
-            check_concat(dtype, random_shape(rank, 3), random_between(0, rank - 1));
+            check_concat(dtype, random_shape(rank, 3), random_between(0, rank - 1), 3);
+        }
+    }
+    for (int axis = tests_everything() ? 0 : 2; axis < 3; axis++) {
+        FOR_EACH_TYPE (dtype, 1 + (size_t)axis) {
+            gpuc_shape shape = GPUC_SHAPE(2, 3, 5, 2);
+            shape.sizes[axis] = 33;
+            check_concat(dtype, shape, axis, 2);
         }
     }
     gpuc_tensor *many[100];

@@ -141,7 +141,9 @@ def indices() -> Iterator[Case]:
     for reduction in ("add", "mul", "max", "min"):
         places = draw("i8", 2, 9, 1, low=-4, high=4)
         yield case("ScatterElements", x, places, draw("f4", 2, 9, 1), axis=1, reduction=reduction)
-        yield case("ScatterND", draw("i8", 2, 2, 3), draw("i8", 7, 2, low=-2, high=2), draw("i8", 7, 3), reduction=reduction)
+        yield case(
+            "ScatterND", draw("i8", 2, 2, 3), draw("i8", 7, 2, low=-2, high=2), draw("i8", 7, 3), reduction=reduction
+        )
     yield case("ScatterND", draw("?", 4, 3), longs([3], [0]), np.zeros((2, 3), "?"))
     yield case("ScatterND", x, draw("i8", 0, 1), draw("f4", 0, 4, 5))
     yield case("OneHot", longs([0, -1, 3], [-4, HIGHEST, LOWEST]), one("i8", 3), np.array([2, 5], "f4"), axis=0)
@@ -167,13 +169,20 @@ def creation() -> Iterator[Case]:
 
 def write(made: Case, folder: Path) -> None:
     names = ["" if given is None else f"x{i}" for i, given in enumerate(made.inputs)]
-    fed = {name: given for name, given in zip(names, made.inputs) if isinstance(given, np.ndarray)}
-    held = [numpy_helper.from_array(x.value, name) for name, x in zip(names, made.inputs) if isinstance(x, Known)]
+    fed = {name: given for name, given in zip(names, made.inputs, strict=True) if isinstance(given, np.ndarray)}
+    held = [
+        numpy_helper.from_array(x.value, name)
+        for name, x in zip(names, made.inputs, strict=True)
+        if isinstance(x, Known)
+    ]
     outputs = [f"y{i}" for i in range(made.outputs)]
     graph = helper.make_graph(
         [helper.make_node(made.operator, names, outputs, **made.attributes)],
         folder.name,
-        [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for name, x in fed.items()],
+        [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+            for name, x in fed.items()
+        ],
         [helper.make_empty_tensor_value_info(name) for name in outputs],
         held,
     )
