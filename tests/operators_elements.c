@@ -124,9 +124,14 @@ static void check_unary(const struct unary_row *row, gpuc_dtype dtype, gpuc_shap
                      row->scale, what);
 }
 
+// The last rows only call a math function, which has a suite of its own, so a sample leaves them out.
+enum {
+    PLAIN_MATH_ROWS = 14
+};
+
 // However these three are stored, they merge to one axis of the same length, and share a variant.
 TEST(functions_of_one_element_agree_with_plain_c) {
-    for (size_t row = 0; row < COUNT_OF(unary_rows); row++) {
+    for (size_t row = 0; row < COUNT_OF(unary_rows) - (tests_everything() ? 0 : PLAIN_MATH_ROWS); row++) {
         FOR_EACH_TYPE (dtype, row) {
             check_unary(&unary_rows[row], dtype, GPUC_SHAPE(3, 7, 15), PERMUTED);
             check_unary(&unary_rows[row], dtype, GPUC_SHAPE(3, 1, 3, 1, 5, 1, 7, 1), PERMUTED);

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import onnxruntime
 from numpy.typing import NDArray
+
+import onnx
 from onnx import helper, numpy_helper
 
 Array = NDArray[Any]
@@ -31,12 +32,12 @@ class Known:
 class Case:
     operator: str
     inputs: tuple[Array | Known | None, ...]
-    attributes: dict[str, Any]
+    attributes: dict[str, object]
     opset: int
     outputs: int
 
 
-def case(operator: str, *inputs: Array | Known | None, opset: int = 21, outputs: int = 1, **attributes: Any) -> Case:
+def case(operator: str, *inputs: Array | Known | None, opset: int = 21, outputs: int = 1, **attributes: object) -> Case:
     return Case(operator, inputs, attributes, opset, outputs)
 
 
@@ -44,7 +45,7 @@ def draw(dtype: str, *shape: int, low: float = -9, high: float = 9) -> Array:
     return np.asarray(random.uniform(low, high, shape)).astype(dtype)
 
 
-def longs(*numbers: Any) -> Array:
+def longs(*numbers: int | list[int]) -> Array:
     return np.array(numbers, "i8")
 
 
