@@ -1,4 +1,4 @@
-// Attention, and rotary position embedding.
+// Attention, its linear kind, and rotary position embedding.
 #include "stdlib/onnx/layers.h"
 
 #include <math.h>
@@ -151,6 +151,97 @@ static gpuc_tensor *attend(onnx_node *node) {
                                       GPUC_SDPA(.scale = plan.scale, .causal = plan.is_causal, .offset = plan.past)));
 }
 
+// ---- Linear attention
+//
+// Each head keeps a matrix [D, Dv], to which each token adds its key times its value. The tokens are unrolled.
+
+enum {
+    PAST_STATE = 3,
+    DECAY,
+    RATE,
+};
+
+// The bits of an update rule's place in its row.
+enum {
+    DECAYS = 1,
+    CORRECTS = 2,
+};
+
+// An input [B, T, heads * D] as [B, groups, heads / groups, T, D], where a group shares its keys.
+static gpuc_tensor *in_key_groups(onnx_node *node, size_t index, int64_t groups, int64_t heads) {
+    gpuc_shape shape = onnx_input_shape(node, index), queries = onnx_input_shape(node, QUERY);
+    if (!onnx_has_input(node, index))
+        return GPUC_NONE;
+    if (shape.rank != 3 || shape.sizes[0] != queries.sizes[0] || shape.sizes[1] != queries.sizes[1] || groups < 1 ||
+        heads < 1 || heads % groups != 0 || shape.sizes[2] % heads != 0)
+        return REFUSE(GPUC_ERROR_INVALID_SHAPE, "input %zu is %s; it must be [B, T, %lld heads * D], in %lld groups",
+                      index, shape_text(shape).chars, (long long)heads, (long long)groups);
+    return in_groups(with_axes_swapped(in_groups(working_input(node, index), 2, heads), 1, 2), 1, groups);
+}
+
+typedef struct linear_attention {
+    gpuc_tensor *q, *k, *v, *decay, *rate;
+} linear_attention;
+
+static gpuc_tensor *next_state(const linear_attention *all, gpuc_tensor *state, int64_t token) {
+    gpuc_tensor *key = part_along(all->k, 3, token, 1), *value = part_along(all->v, 3, token, 1);
+    if (all->decay != GPUC_NONE)
+        state = gpuc_mul(state, gpuc_exp(with_axes_swapped(part_along(all->decay, 3, token, 1), 3, 4)));
+    if (all->rate != GPUC_NONE)
+        value = gpuc_mul(part_along(all->rate, 3, token, 1), gpuc_sub(value, gpuc_matmul(key, state, GPUC_NONE, NULL)));
+    return gpuc_add(state, gpuc_mul(with_axes_swapped(key, 3, 4), value));
+}
+
+static bool read_linear_attention(onnx_node *node, linear_attention *all) {
+    int rule = onnx_has_attribute(node, "update_rule") ? onnx_choice(node, "update_rule") : DECAYS | CORRECTS;
+    int64_t groups = onnx_int(node, "kv_num_heads", 1), queries = onnx_int(node, "q_num_heads", 1);
+    int64_t values = or_default(onnx_int(node, "v_num_heads", 0), groups);
+    if (onnx_has_input(node, DECAY) != ((rule & DECAYS) != 0) ||
+        onnx_has_input(node, RATE) != ((rule & CORRECTS) != 0)) {
+        fail(GPUC_ERROR_INVALID_ARGUMENT, "a gated rule, and no other, takes decay; and a delta rule, beta");
+        return false;
+    }
+    bool has_one_rate = onnx_input_shape(node, RATE).sizes[2] == 1;
+    *all = (linear_attention){in_key_groups(node, QUERY, groups, queries), in_key_groups(node, KEY, groups, groups),
+                              in_key_groups(node, VALUE, groups, values), in_key_groups(node, DECAY, groups, values),
+                              in_key_groups(node, RATE, has_one_rate ? 1 : groups, has_one_rate ? 1 : values)};
+    return all->q && all->k && all->v && all->decay && all->rate;
+}
+
+static gpuc_tensor *attend_linearly(onnx_node *node) {
+    linear_attention all;
+    if (!read_linear_attention(node, &all))
+        return NULL;
+    gpuc_shape shape = gpuc_tensor_shape(all.v);
+    const int64_t tokens = shape.sizes[3], depth = gpuc_tensor_shape(all.k).sizes[4];
+    const gpuc_shape shown = GPUC_SHAPE(shape.sizes[0], shape.sizes[1] * shape.sizes[2], depth, shape.sizes[4]);
+    shape.sizes[3] = depth;
+    bool has_past = onnx_has_input(node, PAST_STATE);
+    if (has_past && !same_shape(onnx_input_shape(node, PAST_STATE), shown))
+        return REFUSE(GPUC_ERROR_INVALID_SHAPE, "past_state must be %s", shape_text(shown).chars);
+    gpuc_tensor *state = has_past ? reshaped(working_input(node, PAST_STATE), shape)
+                                  : gpuc_full(onnx_context(node), working_type(node), shape, 0);
+    // Both lists start with an empty tensor, so that they can be joined even if there are no tokens.
+    gpuc_tensor **outputs = onnx_allocate(node, 2 * ((size_t)tokens + 1), sizeof *outputs);
+    if (!outputs)
+        return NULL;
+    gpuc_tensor **states = outputs + tokens + 1;
+    outputs[0] = gpuc_matmul(part_along(all.q, 3, 0, 0), state, GPUC_NONE, NULL);
+    states[0] = part_along(with_new_axis(state, 1), 1, 0, 0);
+    for (int64_t token = 0; state && token < tokens; token++) {
+        state = next_state(&all, state, token);
+        outputs[token + 1] = gpuc_matmul(part_along(all.q, 3, token, 1), state, GPUC_NONE, NULL);
+        states[token + 1] = with_new_axis(state, 1);
+    }
+    gpuc_dtype state_type = onnx_input_dtype(node, has_past ? PAST_STATE : QUERY);
+    onnx_set_output(node, 1, in_type(gpuc_flatten(state, 1, 2), state_type));
+    if (onnx_wants_output(node, 2))
+        onnx_set_output(node, 2, in_type(gpuc_flatten(gpuc_concat(states, (size_t)tokens + 1, 1), 2, 3), state_type));
+    double scale = onnx_real(node, "scale", 0);
+    gpuc_tensor *result = gpuc_flatten(gpuc_concat(outputs, (size_t)tokens + 1, 3), 1, 2);
+    return from_heads(node, gpuc_mul(result, scale != 0 ? scale : 1 / sqrt((double)or_default(depth, 1))));
+}
+
 // ---- Rotary embedding
 
 // The cosines or the sines as [B, 1, T, pairs].
@@ -176,6 +267,9 @@ const onnx_mapping onnx_attention_mappings[] = {
     {"Attention", attend, .since = 23, .inputs = {3, 7}, .outputs = 4,
      .attributes = "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode=0|1|2|3 "
                    "right_window_size scale softcap softmax_precision"},
+    {"LinearAttention", attend_linearly, .inputs = {3, 6}, .outputs = 3,
+     .attributes =
+         "chunk_size kv_num_heads! q_num_heads! scale update_rule=linear|gated|delta|gated_delta v_num_heads"},
     {"RotaryEmbedding", rotary_embedding, .since = 23, .inputs = {3, 4},
      .attributes = "interleaved num_heads rotary_embedding_dim"},
     {0},

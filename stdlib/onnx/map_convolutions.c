@@ -1,6 +1,8 @@
 // Convolutions.
 #include "stdlib/onnx/windows.h"
 
+extern const char embedded_chosen[];
+
 static gpuc_tensor *run_convolution(onnx_node *node, gpuc_tensor *x, gpuc_tensor *w, gpuc_tensor *bias, windows moves,
                                     bool is_transposed) {
     int64_t groups = onnx_int(node, "group", 1);
@@ -43,6 +45,38 @@ static gpuc_tensor *conv_transpose(onnx_node *node) {
         moves.extra[side] += surplus < 0 ? -surplus : 0;
     }
     return run_convolution(node, x, w, onnx_input(node, 2), moves, true);
+}
+
+// Samples every tap, and then convolves those as the channels of one point.
+static gpuc_tensor *deform_conv(onnx_node *node) {
+    gpuc_tensor *x = working_input(node, 0), *w = onnx_input(node, 1);
+    gpuc_tensor *offsets = working_input(node, 2), *mask = working_input(node, 4);
+    windows found;
+    if (!offsets || !mask || !onnx_read_windows(node, x, w, &found))
+        return NULL;
+    if (found.first != 1)
+        return REFUSE(GPUC_ERROR_UNSUPPORTED, "X is %s; only images are supported", SHAPE_OF(x));
+    window moves = {found.along[1], found.along[2]};
+    gpuc_shape shape = gpuc_tensor_shape(x);
+    if (!slide_window(x, moves, false, &shape))
+        return NULL;
+    const int64_t images = shape.sizes[0], height = shape.sizes[2], width = shape.sizes[3];
+    const int64_t groups = onnx_int(node, "offset_group", 1), taps = moves.down.taps * moves.across.taps;
+    if (groups < 1 || groups > shape.sizes[1] || shape.sizes[1] % groups != 0 ||
+        !same_shape(gpuc_tensor_shape(offsets), GPUC_SHAPE(images, groups * taps * 2, height, width)) ||
+        (mask != GPUC_NONE && !same_shape(gpuc_tensor_shape(mask), GPUC_SHAPE(images, groups * taps, height, width))))
+        return REFUSE(GPUC_ERROR_INVALID_SHAPE,
+                      "X is %s and offset %s; offset_group must divide C, offset be [N, offset_group * %lld * 2, %lld, "
+                      "%lld], and a mask have half its channels",
+                      SHAPE_OF(x), SHAPE_OF(offsets), (long long)taps, (long long)height, (long long)width);
+    mask = mask != GPUC_NONE ? in_groups(mask, 1, groups) : gpuc_view(x, GPUC_SHAPE(0, 0, 0, 0, 0), NULL, 0);
+    gpuc_shape apart = GPUC_SHAPE(images, shape.sizes[1], taps, height, width);
+    gpuc_tensor *sampled = CALL_LAYER(KERNEL(chosen, deformed_taps), w, GPUC_DTYPE_AUTO, &apart, GPUC_VALUE(x),
+                                      GPUC_VALUE(in_groups(in_groups(offsets, 1, groups), 2, taps)), GPUC_VALUE(mask),
+                                      GPUC_VALUE(moves.across.taps), WINDOW_ARGUMENTS(moves));
+    gpuc_tensor *filters = with_new_axis(with_new_axis(gpuc_flatten(w, 1, 3), 2), 3);
+    return as_first_input(node, gpuc_conv2d(gpuc_flatten(sampled, 1, 2), filters, onnx_input(node, 3),
+                                            GPUC_CONV(.groups = onnx_int(node, "group", 1))));
 }
 
 // A depthwise convolution of a sequence, which sees its own past and hands that on.
@@ -124,6 +158,8 @@ static gpuc_tensor *col2im(onnx_node *node) {
 const onnx_mapping onnx_convolutions_mappings[] = {
     {"Conv", conv, .inputs = {2, 3}, .attributes = CONV_ATTRIBUTES},
     {"ConvTranspose", conv_transpose, .inputs = {2, 3}, .attributes = CONV_ATTRIBUTES " output_padding output_shape"},
+    {"DeformConv", deform_conv, .inputs = {3, 5},
+     .attributes = "dilations group kernel_shape offset_group pads strides"},
     {"CausalConvWithState", causal_conv_with_state, .inputs = {2, 4}, .outputs = 2,
      .attributes = "activation=none|silu|swish dilation"},
     {"Col2Im", col2im, .inputs = {3, 3}, .host = HOST(1) | HOST(2), .attributes = "dilations pads strides"},
