@@ -158,6 +158,33 @@ TEST(a_value_that_is_not_stored_is_still_rounded_to_its_type) {
     gpuc_destroy_kernel(narrow);
 }
 
+// So many calls that differ only in an offset or a number share code, in which those are not constants.
+TEST(fused_calls_that_are_alike_each_read_their_own_elements) {
+    enum {
+        STEPS = 6,
+        LENGTH = 6
+    };
+    known x = floats(GPUC_SHAPE(2, 3)), w = floats(GPUC_SHAPE(3, 3)), table = floats(GPUC_SHAPE(STEPS, LENGTH));
+    gpuc_kernel *add_part = gpuc_create_kernel(gpu, "float add_part(float x, float table[], float first) {"
+                                                    "    return x + table[int(first) + this.thread.x]; }");
+    begin();
+    gpuc_tensor *state = input(x), *rows = input(table);
+    for (int step = 0; step < 2 * STEPS; step++) {
+        int row = step % STEPS, first = step < STEPS ? row * LENGTH : row;
+        state = gpuc_reshape(gpuc_matmul(state, w.tensor, GPUC_NONE, NULL), GPUC_SHAPE(LENGTH));
+        state = step < STEPS ? gpuc_add(state, gpuc_slice_axis(rows, 0, row, row + 1))
+                             : gpuc_call(add_part, state, gpuc_reshape(rows, GPUC_SHAPE(-1)), (double)first);
+        state = gpuc_reshape(gpuc_mul(state, 0.25), GPUC_SHAPE(2, 3));
+        x = product_of(x, w);
+        for (int i = 0; i < LENGTH; i++)
+            x.at[i] = (x.at[i] + table.at[first + i]) * 0.25;
+    }
+    CHECK_AGREES(finish(state), GPUC_F32, x);
+    CHECK_LAUNCHES((uint64_t)2 * STEPS);
+    end();
+    gpuc_destroy_kernel(add_part);
+}
+
 // ---- Producers into loads
 
 TEST(an_exported_layer_norm_stores_only_its_statistics) {

@@ -77,7 +77,7 @@ static ir_node *load_from_member(ir_copier *copier, const ir_node *load) {
 
 // The elements of `original` that the fused threads read, as an array with an axis for each of theirs.
 static ir_array *view_for_threads(const inliner *self, const ir_array *original, const int64_t *strides,
-                                  int64_t offset) {
+                                  ir_node *offset) {
     ir_program *program = self->program;
     ir_list sizes = ir_new_list(program, self->shape.rank), steps = ir_new_list(program, self->shape.rank);
     for (int axis = 0; axis < self->shape.rank; axis++) {
@@ -86,15 +86,33 @@ static ir_array *view_for_threads(const inliner *self, const ir_array *original,
     }
     for (int i = 0; i < program->arrays.count; i++) {
         ir_array *array = program->arrays.items[i];
-        if (array->kind == ARRAY_INPUT && array->input == original->input && ir_is(array->offset, offset) &&
+        if (array->kind == ARRAY_INPUT && array->input == original->input && array->offset == offset &&
             are_same(array->sizes, sizes) && are_same(array->strides, steps))
             return array;
     }
     ir_array *view = ir_new_array(program, ARRAY_INPUT, original->name, original->dtype, sizes);
     view->strides = steps;
-    view->offset = ir_int(program, offset);
+    view->offset = offset;
     view->input = original->input;
     return view;
+}
+
+// Guards the host values in a member's index, which its description has taken for constants.
+static void pin_index(ir_program *program, const ir_node *index) {
+    if (ir_on_host(index))
+        ir_decide_value(program, index->baked);
+    for (int i = 0; !ir_on_host(index) && i < index->operands.count; i++)
+        pin_index(program, ir_operand(index, i));
+}
+
+// All that decides where the load falls, but for the tensor's offset, which often changes from call to call.
+static void pin_load(ir_program *program, const ir_node *load) {
+    ir_list indexes = ir_access_indexes(load);
+    for (int axis = 0; axis < indexes.count; axis++) {
+        pin_index(program, indexes.items[axis]);
+        pin_index(program, load->array->sizes.items[axis]);
+        pin_index(program, load->array->strides.items[axis]);
+    }
 }
 
 // Indexed by the leader's own axes, it hides from the scheduler neither which of them it ignores nor which lie as one.
@@ -108,11 +126,13 @@ static ir_node *load_in_step(const evaluation *self, const ir_node *load, const 
     if (!given->is_in_step || are_same(self->indexes, owner->thread) || array->packing.format || !traits ||
         !traits->follows_threads || !digits_map_strides(&traits->places, &owner->shape, given->strides, strides))
         return NULL;
+    pin_load(program, load);
+    ir_node *offset = ir_with(program, IR_ADD, array->offset, traits->places.offset - array->offset->value.integer);
     ir_list indexes = ir_new_list(program, owner->shape.rank);
     for (int axis = 0; axis < indexes.count; axis++)
         indexes.items[axis] = strides[axis] != 0 ? owner->thread.items[axis] : ir_int(program, 0);
-    return ir_load(program, view_for_threads(owner, array, strides, traits->places.offset), load->type,
-                   ir_bool(program, true), indexes);
+    return ir_load(program, view_for_threads(owner, array, strides, offset), load->type, ir_bool(program, true),
+                   indexes);
 }
 
 // ---- Members

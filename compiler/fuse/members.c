@@ -120,6 +120,8 @@ static lowered_member import_member(const importer *self, const fusion_member *g
                     site.subject);
     }
     member.threads = imported(program, own->threads);
+    for (int axis = 0; axis < member.threads.count; axis++) // the members are joined for these shapes alone
+        ir_decide_value(program, member.threads.items[axis]);
     return member;
 }
 

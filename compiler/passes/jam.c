@@ -93,6 +93,23 @@ ir_list jam_region(crew members, const ir_region *region) {
     return crew_copies_of(members, region->yields);
 }
 
+// The values that outputs share along one axis are all live while the other goes round, so in a processor's few
+// registers the longer axis must be the outer.
+static ir_list nth_output(ir_program *program, const ir_node *tile, int number) {
+    ir_list sides = tile->operands;
+    int longest = 0;
+    for (int axis = 0; axis < sides.count && program->target->vector_width && ir_holds_loop(tile); axis++)
+        longest = sides.items[axis]->value.integer > sides.items[longest]->value.integer ? axis : longest;
+    if (longest == 0)
+        return ir_unflatten(program, ir_int(program, number), sides);
+    int64_t others = ir_product(program, sides)->value.integer / sides.items[longest]->value.integer;
+    sides = ir_join(program, sides, (ir_list){0});
+    sides.items[longest] = ir_int(program, 1);
+    ir_list indexes = ir_unflatten(program, ir_int(program, number % others), sides);
+    indexes.items[longest] = ir_int(program, number / others);
+    return indexes;
+}
+
 static bool rewrite(ir_copier *copier, ir_node *node) {
     ir_program *program = copier->program;
     if (!ir_is_parallel(node, TAG_UNROLLED))
@@ -100,7 +117,7 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     crew members = {.program = program};
     for (int i = 0; i < ir_product(program, node->operands)->value.integer; i++) {
         ir_copier *member = ir_fork_copier(copier);
-        ir_map_list(member, node->control->indexes, ir_unflatten(program, ir_int(program, i), node->operands));
+        ir_map_list(member, node->control->indexes, nth_output(program, node, i));
         PUSH(program->job, members, member);
     }
     jam_region(members, ir_body(node));
