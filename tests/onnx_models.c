@@ -45,6 +45,7 @@ TEST(a_model_is_fused_into_one_graph) {
     CHECK_ERROR(!gpuc_onnx_result(model, NULL), GPUC_ERROR_INVALID_ARGUMENT, "has not run yet");
     CHECK_VALUES(RUN(model, V(FLOATS(4, 4))), 3, 0);
     CHECK(graph_count(model) == 1 && launches_of(model) == 1);
+    gpuc_release(gpuc_onnx_result(model, "y")); // which does nothing
     const gpuc_graph *first = gpuc_onnx_graph(model, 0);
     CHECK_VALUES(RUN(model, V(gpuc_onnx_result(model, "y"))), 2, 0);
     CHECK(gpuc_onnx_graph(model, 0) == first);

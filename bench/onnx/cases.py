@@ -12,12 +12,10 @@ from onnx import numpy_helper
 Array = Any
 
 
-def session(folder: Path, threads: int = 1, optimised: bool = True) -> onnxruntime.InferenceSession:
+def session(folder: Path, threads: int = 1) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
-    if not optimised:
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
 
 
@@ -37,9 +35,9 @@ def is_complete(folder: Path) -> bool:
     return (folder / "data.json").exists()
 
 
-def complete(folder: Path, input_sets: Sequence[Sequence[Array]], tolerance: float, optimised: bool = True) -> None:
+def complete(folder: Path, input_sets: Sequence[Sequence[Array]], tolerance: float) -> None:
     """Adds the data to a folder that has its model. The tolerance is absolute."""
-    runtime = session(folder, optimised=optimised)
+    runtime = session(folder)
     names = [port.name for port in runtime.get_inputs()]
     for number, inputs in enumerate(input_sets):
         outputs = runtime.run(None, dict(zip(names, inputs, strict=True)))

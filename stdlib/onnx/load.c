@@ -151,8 +151,7 @@ void gpuc_destroy_onnx(gpuc_onnx *model) {
     if (!model)
         return;
     resident_leave(&model->resident);
-    for (size_t i = 0; model->results && i < model->main->outputs.count; i++)
-        onnx_value_clear(&model->results[i]);
+    onnx_clear_results(model);
     onnx_destroy_stages(model);
     for (const onnx_graph *graph = model->graphs; graph; graph = graph->next)
         for (onnx_slot *slot = graph->slots; slot; slot = slot->next)

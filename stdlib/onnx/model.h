@@ -121,7 +121,7 @@ struct gpuc_onnx {
     bool is_description, is_eager;
     gpuc_graph_options graph_options;
 
-    onnx_value *results;
+    gpuc_tensor **results; // lent to the caller, as a graph's are
     onnx_stage *stages;
     uint64_t runs, marks;
     bool has_several_stages;
@@ -187,9 +187,10 @@ void onnx_destroy_stages(gpuc_onnx *model);
 
 onnx_runner onnx_run_mapping, onnx_run_shape, onnx_run_size, onnx_run_if, onnx_run_loop, onnx_run_scan;
 
-// ---- fold.c and custom.c
+// ---- fold.c, custom.c and run.c
 
 const onnx_fold *onnx_find_fold(const char *name);
 onnx_handler onnx_call_custom;
+void onnx_clear_results(const gpuc_onnx *model);
 
 #endif

@@ -1,4 +1,6 @@
 // A run: checks the inputs against their ports, evaluates the main graph, and keeps its outputs.
+#include "runtime/graph/graph.h"
+#include "runtime/tensor.h"
 #include "stdlib/onnx/model.h"
 
 #include <string.h>
@@ -23,7 +25,7 @@ static bool converts(gpuc_dtype from, gpuc_dtype to) {
 // A result is about to be overwritten. One graph reads its inputs first, but a later stage would be too late.
 static bool is_at_risk(const gpuc_onnx *model, const gpuc_tensor *tensor) {
     for (size_t i = 0; model->has_several_stages && i < model->main->outputs.count; i++)
-        if (model->results[i].tensor && gpuc_tensor_buffer(model->results[i].tensor) == gpuc_tensor_buffer(tensor))
+        if (model->results[i] && gpuc_tensor_buffer(model->results[i]) == gpuc_tensor_buffer(tensor))
             return true;
     return false;
 }
@@ -114,9 +116,11 @@ static bool bind_inputs(const gpuc_onnx *model, const gpuc_value *inputs, size_t
 
 // ---- Outputs
 
-static void clear_results(const gpuc_onnx *model) {
-    for (size_t i = 0; i < model->main->outputs.count; i++)
-        onnx_value_clear(&model->results[i]);
+void onnx_clear_results(const gpuc_onnx *model) {
+    for (size_t i = 0; model->results && i < model->main->outputs.count; i++) {
+        graph_recall(model->results[i]);
+        model->results[i] = NULL;
+    }
 }
 
 static bool keep_results(const gpuc_onnx *model) {
@@ -126,7 +130,7 @@ static bool keep_results(const gpuc_onnx *model) {
         if (port->dtype && port->dtype != value->dtype)
             return INCONSISTENT("the model declares its output '%s' as %s, but computes %s", port->name,
                                 gpuc_dtype_name(port->dtype), gpuc_dtype_name(value->dtype));
-        if (!onnx_value_hold(&model->results[i], onnx_value_upload(value, model->context)))
+        if (!onnx_value_upload(value, model->context) || !(model->results[i] = graph_lend(tensor_share(value->tensor))))
             return false;
     }
     return true;
@@ -134,7 +138,7 @@ static bool keep_results(const gpuc_onnx *model) {
 
 static bool evaluate(gpuc_onnx *model) {
     model->unrolled_nodes = 0;
-    clear_results(model);
+    onnx_clear_results(model);
     onnx_outcome outcome = onnx_evaluate(model, model->main);
     if (outcome == ONNX_BLOCKED)
         fail(GPUC_ERROR_UNSUPPORTED,
@@ -153,14 +157,14 @@ gpuc_status gpuc_onnx_run(gpuc_onnx *model, const gpuc_value *inputs, size_t cou
     gpuc_scope scope = gpuc_scope_begin(model->context);
     bool has_run = bind_inputs(model, inputs, count) && evaluate(model);
     if (!has_run)
-        clear_results(model);
+        onnx_clear_results(model);
     onnx_clear_slots(model->main, 0);
     gpuc_scope_end(scope);
     return has_run ? GPUC_OK : gpuc_last_error()->code;
 }
 
 gpuc_tensor *gpuc_onnx_result(gpuc_onnx *model, const char *name) {
-    if (!model || (model->runs > 0 && !model->results->tensor)) {
+    if (!model || (model->runs > 0 && !model->results[0])) {
         fail_propagated();
         return NULL;
     }
@@ -168,6 +172,6 @@ gpuc_tensor *gpuc_onnx_result(gpuc_onnx *model, const char *name) {
     size_t index = name ? find_port(model->main->output_ports, count, name, "output") : 0;
     if (index == count)
         return NULL;
-    return model->results[index].tensor ? model->results[index].tensor
-                                        : REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "the model has not run yet");
+    return model->results[index] ? model->results[index]
+                                 : REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "the model has not run yet");
 }
