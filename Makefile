@@ -4,6 +4,7 @@
 # make test         the test suite; installs the same packages first
 # make test-matrix  the Vulkan suites on other drivers, and with a discrete GPU's paths forced
 # make test-operators  every operator with every element type; test-peers compares them with PyTorch and NumPy
+# make test-onnx    ONNX's own tests, and small exported models against ONNX Runtime
 # make test-spills  compiles the benchmark's kernels for an AMD GPU, and fails if one spills registers
 # make bench        the benchmarks behind docs/performance.md; bench-cpu, -vulkan, -peers and -operators run one each
 # make gpu-report   a folder that tests and times gpuc on another machine's GPU
@@ -115,6 +116,6 @@ $(BUILD)/gpuc: $(call objects,cli/*.c cli/*/*.c support/reader.c) $(BUILD)/libgp
 	@$(LINK) $^ $(LIBS) -o $@
 
 include examples/examples.mk bench/bench.mk tests/tests.mk packaging/packaging.mk
-include stdlib/onnx/onnx.mk tests/onnx/onnx.mk
+include stdlib/onnx/onnx.mk tests/onnx/onnx.mk bench/onnx/onnx.mk
 
 -include $(shell find $(BUILD)/objects $(BUILD)/generated -name '*.d' 2>/dev/null)

@@ -15,6 +15,7 @@ bench:
 	@$(MAKE) --no-print-directory bench-peers
 	@$(MAKE) --no-print-directory bench-operators
 	@$(MAKE) --no-print-directory bench-models
+	@$(MAKE) --no-print-directory bench-onnx
 
 bench-cpu:
 	@tools/packages.sh build bench

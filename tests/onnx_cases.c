@@ -35,6 +35,13 @@ static bool find_tensor(const char *folder, int set, const char *kind, size_t in
     return access(file->chars, R_OK) == 0;
 }
 
+// Before NumPy had a bfloat16, the suite stored one as a uint16.
+static gpuc_tensor *load_for(gpuc_context *context, const char *file, const gpuc_onnx_port *port) {
+    gpuc_tensor *tensor = gpuc_load_onnx_tensor(context, file);
+    bool is_disguised = port && port->dtype == GPUC_BF16 && gpuc_tensor_dtype(tensor) == GPUC_U16;
+    return is_disguised ? gpuc_view_as(tensor, GPUC_BF16, gpuc_tensor_shape(tensor)) : tensor;
+}
+
 static gpuc_status check_output(const char *name, gpuc_tensor *actual, gpuc_tensor *expected, tolerance allowed) {
     if (!gpuc_allclose(actual, expected, allowed.relative, allowed.absolute, NULL)) {
         gpuc_status code = gpuc_last_error()->code;
@@ -52,12 +59,12 @@ static gpuc_status run_set(gpuc_context *context, gpuc_onnx *model, const char *
     path file;
     size_t count = 0;
     for (; count < MAX_INPUTS && find_tensor(folder, set, "input", count, &file); count++)
-        inputs[count] = gpuc_tensor_value(gpuc_load_onnx_tensor(context, file.chars));
+        inputs[count] = gpuc_tensor_value(load_for(context, file.chars, gpuc_onnx_input_port(model, count)));
     gpuc_status status = gpuc_onnx_run(model, inputs, count);
     const gpuc_onnx_port *port;
     for (size_t i = 0; status == GPUC_OK && (port = gpuc_onnx_output_port(model, i)); i++) {
         find_tensor(folder, set, "output", i, &file);
-        gpuc_tensor *expected = gpuc_load_onnx_tensor(context, file.chars);
+        gpuc_tensor *expected = load_for(context, file.chars, port);
         status = check_output(port->name, gpuc_onnx_result(model, port->name), expected, tolerance_of(folder));
     }
     return status;

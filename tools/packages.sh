@@ -2,7 +2,7 @@
 # Usage: packages.sh GROUP...
 # Makes sure that what the groups need is there. On Debian and Ubuntu it installs the missing packages, saying so.
 # Elsewhere it names what is missing. The groups are `build`, for the library, the demo and the tests; `lint`;
-# `install`, for `make test-install`; `bench`; and `report`, for `make gpu-report`.
+# `install`, for `make test-install`; `bench`; `onnx`, for `make test-onnx`; and `report`, for `make gpu-report`.
 set -eu
 
 # Each row: group, Debian's package, how to find its contents on another system, and what to look for.
@@ -33,6 +33,7 @@ install cmake                   program  cmake
 install clang                   program  clang
 bench  python3-venv             program  python3
 models curl                     program  curl
+onnx   libonnx-testdata         folder   /usr/share/libonnx-testdata
 report libegl1                  library  libEGL.so.1
 report libxext6                 library  libXext.so.6
 TABLE
@@ -57,6 +58,7 @@ name_what_is_missing() {
         case $kind in
         program) command -v "$subject" >/dev/null || echo "  the program $subject (Debian: $package)" ;;
         header) has_header "$subject" || echo "  the header $subject (Debian: $package)" ;;
+        folder) [ -d "$subject" ] || echo "  the folder $subject (Debian: $package)" ;;
         library) PATH=$PATH:/sbin ldconfig -p | grep -qF "$subject" || echo "  the library $subject (Debian: $package)" ;;
         vulkan) has_vulkan_file "$subject" || echo "  Vulkan's $subject (Debian: $package)" ;;
         esac
@@ -97,11 +99,11 @@ install_missing_packages() {
 }
 
 if [ $# -eq 0 ]; then
-    echo "Usage: $0 GROUP..., where a group is build, lint, install, bench or report" >&2
+    echo "Usage: $0 GROUP..., where a group is build, lint, install, bench, onnx or report" >&2
     exit 2
 fi
 for group in "$@"; do
-    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint, install, bench and report" >&2 && exit 2; }
+    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint, install, bench, onnx and report" >&2 && exit 2; }
 done
 rows=$(for group in "$@"; do needs | grep "^$group "; done)
 

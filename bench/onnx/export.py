@@ -2,16 +2,20 @@
 
 import argparse
 import shutil
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
 import huggingface_hub
 import numpy as np
+import onnx
 
 from .cases import Array, complete, is_complete
 
 TOLERANCE = 1e-3
 TOKENS = 128
+
+InputSets = list[list[Array]]
 
 
 def image() -> Array:
@@ -25,38 +29,39 @@ def tokens(batch: int, length: int) -> list[Array]:
     return [ids * mask, mask.astype(np.int64), np.zeros_like(ids)]
 
 
-def export_classifier(folder: Path, network: object) -> None:
+def export_classifier(folder: Path, network: object) -> InputSets:
     """With PyTorch's default exporter and its default settings."""
     import torch
 
     assert isinstance(network, torch.nn.Module)
     torch.onnx.export(network.eval(), (torch.from_numpy(image()),), folder / "model.onnx", verbose=False)
-    complete(folder, [[image()]], TOLERANCE)
+    return [[image()]]
 
 
-def minilm(folder: Path) -> None:
+def minilm(folder: Path) -> InputSets:
     (folder / "model.onnx").symlink_to(huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"))
-    complete(folder, [tokens(1, TOKENS), tokens(3, 17)], TOLERANCE)
+    return [tokens(1, TOKENS), tokens(3, 17)]
 
 
-def resnet50(folder: Path) -> None:
+def resnet50(folder: Path) -> InputSets:
     import timm
 
-    export_classifier(folder, timm.create_model("resnet50.a1_in1k", pretrained=True))
+    return export_classifier(folder, timm.create_model("resnet50.a1_in1k", pretrained=True))
 
 
-def resnet18(folder: Path) -> None:
+def resnet18(folder: Path) -> InputSets:
     """Also in ncnn's format, as that project's own converter writes it."""
     import pnnx
     import timm
-    import torch
 
-    network = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
-    pnnx.export(network, str(folder / "model.pt"), (torch.from_numpy(image()),), fp16=False)
-    export_classifier(folder, network)
+    inputs = export_classifier(folder, timm.create_model("resnet18.a1_in1k", pretrained=True))
+    (folder / "ncnn").mkdir()
+    onnx.save(onnx.load(folder / "model.onnx"), folder / "ncnn/model.onnx")  # in one file
+    subprocess.run([pnnx.EXEC_PATH, "model.onnx", "fp16=0"], cwd=folder / "ncnn", check=True, capture_output=True)
+    return inputs
 
 
-def mobilenet_v2(folder: Path) -> None:
+def mobilenet_v2(folder: Path) -> InputSets:
     """Its weights are random. Its norms take their statistics from a batch, or its outputs would vanish."""
     import torch
     import torchvision
@@ -68,16 +73,17 @@ def mobilenet_v2(folder: Path) -> None:
             layer.momentum = 1.0
     with torch.no_grad():
         network.train()(torch.randn(2, 3, 224, 224))
-    export_classifier(folder, network)
+    return export_classifier(folder, network)
 
 
-def vit(folder: Path) -> None:
+def vit(folder: Path) -> InputSets:
     import transformers
 
-    export_classifier(folder, transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224"))
+    return export_classifier(folder, transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224"))
 
 
-EXPORTS: dict[str, Callable[[Path], None]] = {make.__name__: make for make in (minilm, resnet50, mobilenet_v2, vit, resnet18)}
+# Each writes model.onnx in a folder, and gives inputs for it.
+EXPORTS: dict[str, Callable[[Path], InputSets]] = {make.__name__: make for make in (minilm, resnet50, mobilenet_v2, vit, resnet18)}
 
 
 def export(root: Path, name: str) -> Path:
@@ -85,7 +91,7 @@ def export(root: Path, name: str) -> Path:
     if not is_complete(folder):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        EXPORTS[name](folder)
+        complete(folder, EXPORTS[name](folder), TOLERANCE)
     return folder
 
 

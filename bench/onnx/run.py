@@ -79,7 +79,7 @@ def peers_of(name: str, context: Context, inputs: list[Array], options: Namespac
     if PEERS[name] == RUNTIME:
         return {RUNTIME: onnx_runtime(folder, inputs, options.threads)}
     settings = {NCNN: True, f"{NCNN}, no Winograd": False}
-    return {title: ncnn_on_vulkan(folder, inputs[0], context.device_name(), on) for title, on in settings.items()}
+    return {title: ncnn_on_vulkan(folder / "ncnn", inputs[0], context.device_name(), on) for title, on in settings.items()}
 
 
 def race(library: CDLL, name: str, options: Namespace) -> Row:
