@@ -1,0 +1,1 @@
+"""Whole ONNX models against ONNX Runtime and ncnn. `make bench-onnx` runs it."""

@@ -79,11 +79,15 @@ def mobilenet_v2(folder: Path) -> InputSets:
 def vit(folder: Path) -> InputSets:
     import transformers
 
-    return export_classifier(folder, transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224"))
+    return export_classifier(
+        folder, transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
+    )
 
 
 # Each writes model.onnx in a folder, and gives inputs for it.
-EXPORTS: dict[str, Callable[[Path], InputSets]] = {make.__name__: make for make in (minilm, resnet50, mobilenet_v2, vit, resnet18)}
+EXPORTS: dict[str, Callable[[Path], InputSets]] = {
+    make.__name__: make for make in (minilm, resnet50, mobilenet_v2, vit, resnet18)
+}
 
 
 def export(root: Path, name: str) -> Path:

@@ -79,7 +79,9 @@ def peers_of(name: str, context: Context, inputs: list[Array], options: Namespac
     if PEERS[name] == RUNTIME:
         return {RUNTIME: onnx_runtime(folder, inputs, options.threads)}
     settings = {NCNN: True, f"{NCNN}, no Winograd": False}
-    return {title: ncnn_on_vulkan(folder / "ncnn", inputs[0], context.device_name(), on) for title, on in settings.items()}
+    return {
+        title: ncnn_on_vulkan(folder / "ncnn", inputs[0], context.device_name(), on) for title, on in settings.items()
+    }
 
 
 def race(library: CDLL, name: str, options: Namespace) -> Row:
@@ -115,7 +117,9 @@ def targets(rows: list[Row]) -> list[Target]:
 
 def heading(rows: list[Row], threads: int) -> str:
     devices = " and on ".join(dict.fromkeys(row.device for row in rows))
-    return f"gpuc on {devices}. {RUNTIME} {version('onnxruntime')} on {threads} threads, and {NCNN} {version('ncnn')}.\n"
+    return (
+        f"gpuc on {devices}. {RUNTIME} {version('onnxruntime')} on {threads} threads, and {NCNN} {version('ncnn')}.\n"
+    )
 
 
 def run(options: Namespace) -> bool:

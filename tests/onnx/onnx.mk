@@ -1,6 +1,6 @@
 # Each of these runs on both devices, or on GPUC_DEVICE. TESTS chooses cases by the beginnings of their names.
 # ONNX_PYTHON and ONNX_MODELS are as for bench-onnx.
-.PHONY: test-onnx test-onnx-node test-onnx-current test-onnx-families test-onnx-models onnx-runner
+.PHONY: test-onnx test-onnx-node test-onnx-current test-onnx-corners test-onnx-families test-onnx-models onnx-runner
 
 ONNX_NODE_TESTS ?= /usr/share/libonnx-testdata/data/node
 ONNX_CURRENT_TESTS ?= $(BUILD)/onnx/current
@@ -13,7 +13,7 @@ run_onnx_cases = failed=; for device in $(or $(GPUC_DEVICE),cpu vulkan); do echo
 
 # All but the full-size models, which are downloaded.
 test-onnx:
-	@$(MAKE) --no-print-directory -k -j1 test-onnx-node test-onnx-current test-onnx-families
+	@$(MAKE) --no-print-directory -k -j1 test-onnx-node test-onnx-current test-onnx-corners test-onnx-families
 
 test-onnx-node: onnx-runner
 	@[ -d $(ONNX_NODE_TESTS) ] || tools/packages.sh onnx
@@ -22,6 +22,11 @@ test-onnx-node: onnx-runner
 test-onnx-current: onnx-runner onnx-python
 	@$(RUN_ONNX_PYTHON) tests.onnx.current $(ONNX_CURRENT_TESTS)
 	@$(call run_onnx_cases,--excused tests/onnx/excused_current.txt,$(ONNX_CURRENT_TESTS),test_)
+
+test-onnx-corners: onnx-runner onnx-python
+	@rm -rf $(BUILD)/onnx/corners
+	@$(RUN_ONNX_PYTHON) tests.onnx.corners $(BUILD)/onnx/corners
+	@$(call run_onnx_cases,--all,$(BUILD)/onnx/corners)
 
 test-onnx-families: onnx-runner onnx-python
 	@$(RUN_ONNX_PYTHON) tests.onnx.families $(ONNX_FAMILIES)

@@ -1,1 +1,0 @@
-"""Writes the cases that `make test-onnx` runs."""
