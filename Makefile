@@ -56,7 +56,7 @@ demo test:
 	@$(MAKE) --no-print-directory -j$(JOBS) run-$(patsubst test,tests,$@)
 
 lint:
-	@tools/packages.sh build lint
+	@tools/packages.sh build lint python
 	@tools/lint.sh $(BUILD) $(LANGUAGE)
 
 clean:
@@ -115,7 +115,7 @@ $(BUILD)/gpuc: $(call objects,cli/*.c cli/*/*.c support/reader.c) $(BUILD)/libgp
 	@echo "  link  $@"
 	@$(LINK) $^ $(LIBS) -o $@
 
-include examples/examples.mk bench/bench.mk tests/tests.mk packaging/packaging.mk
+include examples/examples.mk bench/bench.mk tests/tests.mk packaging/packaging.mk python/python.mk
 include stdlib/onnx/onnx.mk tests/onnx/onnx.mk bench/onnx/onnx.mk
 
 -include $(shell find $(BUILD)/objects $(BUILD)/generated -name '*.d' 2>/dev/null)

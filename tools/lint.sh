@@ -4,7 +4,7 @@
 # does. The Python tools are installed once, in a virtual environment of their own under BUILD.
 set -eu
 
-python_tools="ruff==0.17.8 mypy==2.5.0"
+python_tools="ruff==0.17.8 mypy==2.5.0 $(grep '^numpy==\|^ml_dtypes==' python/requirements.txt | xargs)"
 
 build=$1
 shift
@@ -36,14 +36,23 @@ c_tidy() {
 }
 
 python_style() {
-    sources py | xargs "$venv/bin/ruff" format --check --quiet --no-cache --line-length 120 &&
-        sources py | xargs "$venv/bin/ruff" check --quiet --no-cache --line-length 120 --select E,W,F,I,B,UP,SIM,ANN
+    sources py | xargs "$venv/bin/ruff" format --check --quiet --no-cache &&
+        sources py | xargs "$venv/bin/ruff" check --quiet --no-cache
 }
 
 # The packages that the scripts import are large and are not installed here, so their types are unknown.
-python_types() {
-    sources py | grep -v '^tests/' | xargs "$venv/bin/mypy" --strict --ignore-missing-imports --allow-subclassing-any \
-        --no-error-summary --cache-dir "$build/mypy-cache"
+script_types() {
+    sources py | grep -v '^tests/\|^python/tests/\|^python/gpuc/' | xargs grep -L '^import gpuc' |
+        xargs "$venv/bin/mypy" --strict --no-site-packages --ignore-missing-imports --allow-subclassing-any \
+            --no-error-summary --cache-dir "$build/mypy-cache"
+}
+
+# The package and its clients are checked with NumPy's types, and with the stub that is made from the C headers.
+package_types() {
+    make --no-print-directory -s BUILD="$build" python-stub &&
+        sources py | grep -v '^tests/\|^python/' | xargs grep -l '^import gpuc' |
+        xargs "$venv/bin/mypy" --strict --ignore-missing-imports --no-error-summary \
+            --cache-dir "$build/mypy-package-cache" "$build/python/gpuc"
 }
 
 if [ "$(cat "$venv/installed" 2>/dev/null)" != "$python_tools" ]; then
@@ -56,8 +65,9 @@ fi
 
 check clang-format c_format
 check ruff python_style
-check mypy python_types
-check clang-tidy c_tidy "$@"
+check mypy script_types
+check mypy-package package_types
+check clang-tidy c_tidy "$@" -isystem "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')"
 
 if [ -n "$failed" ]; then
     echo "Failed:$failed" >&2

@@ -1,8 +1,9 @@
 #!/bin/sh
-# Usage: packages.sh GROUP...
+# Usage: packages.sh [--name] GROUP...
 # Makes sure that what the groups need is there. On Debian and Ubuntu it installs the missing packages, saying so.
-# Elsewhere it names what is missing. The groups are `build`, for the library, the demo and the tests; `lint`;
-# `install`, for `make test-install`; `bench`; `onnx`, for `make test-onnx`; and `report`, for `make gpu-report`.
+# Elsewhere, or with --name, it only names what is missing. The groups are `build`, for the library, the demo and the
+# tests; `lint`; `python`; `install`, for `make test-install`; `bench`; `onnx`, for `make test-onnx`; and `report`, for
+# `make gpu-report`.
 set -eu
 
 # Each row: group, Debian's package, how to find its contents on another system, and what to look for.
@@ -29,6 +30,9 @@ build  libpcre2-dev             header   pcre2posix.h
 lint   clang-format             program  clang-format
 lint   clang-tidy               program  clang-tidy
 lint   python3-venv             program  python3
+python python3-venv             program  python3
+python python3-dev              program  python3
+python libdlpack-dev            header   dlpack/dlpack.h
 install cmake                   program  cmake
 install clang                   program  clang
 bench  python3-venv             program  python3
@@ -98,16 +102,21 @@ install_missing_packages() {
         -o DPkg::Lock::Timeout=120 $missing >/dev/null
 }
 
+may_install=yes
+if [ "${1:-}" = --name ]; then
+    may_install=
+    shift
+fi
 if [ $# -eq 0 ]; then
-    echo "Usage: $0 GROUP..., where a group is build, lint, install, bench, onnx or report" >&2
+    echo "Usage: $0 [--name] GROUP..., where a group is build, lint, python, install, bench, onnx or report" >&2
     exit 2
 fi
 for group in "$@"; do
-    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint, install, bench, onnx and report" >&2 && exit 2; }
+    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint, python, install, bench, onnx and report" >&2 && exit 2; }
 done
 rows=$(for group in "$@"; do needs | grep "^$group "; done)
 
-if command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; then
+if [ -n "$may_install" ] && command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; then
     install_missing_packages
 else
     name_what_is_missing
