@@ -24,7 +24,7 @@ static const char *ids_of(const gpuc_tokenizer *tokenizer, const char *utf8, con
     size_t count;
     int32_t *ids = gpuc_tokenize(tokenizer, utf8, strlen(utf8), options, &count);
     const char *list = ids ? "" : gpuc_last_error()->message;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; ids && i < count; i++)
         list = test_format("%s%s%d", list, i ? " " : "", ids[i]);
     gpuc_free(ids);
     return list;
@@ -65,7 +65,8 @@ static void check_case(const json_t *row) {
 
     char *decoded = gpuc_detokenize(tokenizer, ids, count, NULL, &length);
     CHECK_THAT(is_text(json_object_get(row, "decoded"), decoded, length), "'%s' came back", decoded ? decoded : "");
-    check_stream(tokenizer, ids, count, json_object_get(row, "decoded"));
+    if (ids)
+        check_stream(tokenizer, ids, count, json_object_get(row, "decoded"));
     gpuc_free(decoded);
     gpuc_free(ids);
     gpuc_close_tokenizer(tokenizer);

@@ -160,7 +160,7 @@ int32_t *gpuc_tokenize(const gpuc_tokenizer *tokenizer, const char *utf8, size_t
     if (count)
         *count = 0;
     encoder self = {.tokenizer = tokenizer};
-    span source = {utf8, length};
+    span source = {utf8 ? utf8 : "", length};
     if (!tokenizer || !count || (!utf8 && length > 0)) {
         if (tokenizer)
             fail(GPUC_ERROR_INVALID_ARGUMENT, "tokenize: the %s is NULL", count ? "text" : "place for the count");
