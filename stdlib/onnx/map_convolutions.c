@@ -130,11 +130,14 @@ static gpuc_tensor *col2im(onnx_node *node) {
     for (int side = MAX_SIDES - 1; side >= 0; side--) {
         slide along = moves.along[side];
         int64_t count = moves.sizes[side];
+        if (count < 1)
+            return REFUSE(GPUC_ERROR_INVALID_SHAPE, "image_shape is %s; its sizes must be positive",
+                          shape_text(sizes).chars);
         if (count_places(x, along, false, &count) != GPUC_OK)
             return NULL;
         padded[side] = along.before + moves.sizes[side] + along.after;
-        if (moves.sizes[side] < 0 || padded[side] > MAX_EXTENT / area)
-            return REFUSE(GPUC_ERROR_INVALID_SHAPE, "an image must have from 0 to 2^30 elements");
+        if (padded[side] > MAX_EXTENT / area)
+            return REFUSE(GPUC_ERROR_UNSUPPORTED, "a padded image has more than 2^30 elements");
         places = gpuc_add(places, gpuc_add(multiples(node, along.taps, along.dilation * area, side),
                                            multiples(node, count, along.stride * area, MAX_SIDES + side)));
         area *= padded[side];
