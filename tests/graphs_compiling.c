@@ -78,7 +78,7 @@ TEST(a_broadcast_is_not_written_out_for_good) {
 }
 
 TEST(quantised_weights_are_not_unpacked_for_good) {
-    if (!tests_everything())
+    if (!test_needs(tests_everything(), "GPUC_TEST_ALL"))
         return;
     gpuc_tensor *weights = gpuc_quantize(vector(7, -7, 0, 1), GPUC_QUANT_INT4, 0, 0);
     gpuc_graph *graph = gpuc_trace_begin(gpu);

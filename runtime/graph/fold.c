@@ -7,6 +7,8 @@
 #include "runtime/graph/graph.h"
 #include "support/memory.h"
 
+#include <limits.h>
+
 // A step is not folded if it would trade small constants for a much larger one, as by writing out a broadcast.
 enum {
     MOST_GROWTH = 2, // as from halves to floats
@@ -35,21 +37,41 @@ typedef struct folding {
 
 // ---- Which steps are folded
 
-static bool reads_quantized(const graph_call *call) {
-    for (int i = 0; i < call->call.signature.input_count; i++)
-        if (call->call.signature.inputs[i].quant_format)
-            return true;
-    return false;
+static uint64_t distinct_elements(const tensor_layout *layout) {
+    int64_t count = shape_count(&layout->shape);
+    layout_span span = count > 0 ? layout_reach(layout) : (layout_span){0};
+    return (uint64_t)(count <= span.last - span.first ? count : span.last - span.first + 1);
+}
+
+// How much of a buffer a call uses, as it is stored: all of it, if it is a temporary of the call's plan.
+static uint64_t bytes_used(const folding *self, const graph_call *call, int buffer, bool *is_quantized) {
+    for (int i = 0; i < call_operand_count(call); i++) {
+        const graph_view *view = call_operand(call, i);
+        if (view->buffer != buffer)
+            continue;
+        int format = i < call->call.signature.input_count ? call->call.signature.inputs[i].quant_format : 0;
+        *is_quantized |= format != GPUC_QUANT_NONE;
+        return distinct_elements(&view->layout) *
+               (uint64_t)(format ? quant_formats[format].bits : dtypes[view->dtype].size * CHAR_BIT) / CHAR_BIT;
+    }
+    return self->buffers[buffer].bytes;
 }
 
 static bool is_worth_folding(const folding *self, const graph_step *step) {
     const graph_call *call = &self->graph->traced.calls[step->call];
+    if (call_varies(call))
+        return false;
     uint64_t read = 0;
     uint64_t written = 0;
-    for (uint32_t i = 0; i < step->code->buffer_count; i++)
-        *(step_writes(step, i) ? &written : &read) += step->bindings[i].size;
-    return !call_varies(call) &&
-           written <= (reads_quantized(call) ? read : MOST_GROWTH * read + GROWTH_ALLOWANCE_BYTES);
+    bool unpacks = false;
+    for (uint32_t i = 0; i < step->code->buffer_count; i++) {
+        uint32_t first = 0;
+        while (step->buffers[first] != step->buffers[i])
+            first++;
+        if (first == i)
+            *(step_writes(step, i) ? &written : &read) += bytes_used(self, call, step->buffers[i], &unpacks);
+    }
+    return written <= (unpacks ? read : MOST_GROWTH * read + GROWTH_ALLOWANCE_BYTES);
 }
 
 static bool uses_only_constants(const folding *self, const graph_step *step) {
