@@ -60,6 +60,9 @@ typedef struct device_operations {
     device_buffer *(*allocate)(device *self, uint64_t size);
     void (*release)(device *self, device_buffer *buffer);
 
+    // Gives the system the released buffers that it has kept for reuse. It is NULL if that would take a wait.
+    void (*trim)(device *self);
+
     // A buffer over host memory that is aligned for its elements. It is NULL if the device cannot use such memory. A
     // device that can finishes each launch before it returns, so the memory is free to go when the buffer is released.
     device_buffer *(*wrap)(device *self, void *bytes);

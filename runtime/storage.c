@@ -1,12 +1,9 @@
-#define _DEFAULT_SOURCE // NOLINT: for madvise()
 #include "runtime/storage.h"
 
 #include "runtime/pool.h"
 #include "support/memory.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     FILL_PIECE_BYTES = 1 << 20
@@ -76,13 +73,6 @@ void storage_free(gpuc_context *context, tensor_storage *storage) {
         storage->release(storage->release_state);
     outcome_release(storage->outcome);
     memory_free(storage);
-}
-
-void storage_rest(const tensor_storage *storage) {
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    size_t before = -(uintptr_t)storage->host & (page - 1);
-    if (storage->is_file_backed && storage->bytes >= before + page)
-        madvise(storage->host + before, (storage->bytes - before) / page * page, MADV_DONTNEED);
 }
 
 gpuc_status storage_fill(gpuc_context *context, tensor_storage *storage, uint64_t offset, uint64_t bytes,

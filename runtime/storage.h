@@ -54,9 +54,6 @@ static inline void storage_release(gpuc_context *context, tensor_storage *storag
         storage_free(context, storage);
 }
 
-// Lets the system take back the pages of a mapped file, which it reads again if they are needed.
-void storage_rest(const tensor_storage *storage);
-
 // Writes `bytes` bytes from `offset` on, by repeating a pattern of 1, 2, 4 or 8.
 gpuc_status storage_fill(gpuc_context *context, tensor_storage *storage, uint64_t offset, uint64_t bytes,
                          const void *pattern, size_t pattern_size);

@@ -1,3 +1,4 @@
+#define _DEFAULT_SOURCE // NOLINT: for madvise()
 #include "support/file.h"
 
 #include <errno.h>
@@ -73,6 +74,13 @@ void file_view_close(file_view *view) {
     if (view->bytes && !view->copy.data)
         munmap((void *)view->bytes, view->size);
     text_free(&view->copy);
+}
+
+void file_rest(const void *mapped, size_t size) {
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t before = -(uintptr_t)mapped & (page - 1);
+    if (size >= before + page)
+        madvise((char *)mapped + before, (size - before) / page * page, MADV_DONTNEED);
 }
 
 bool file_write_all(int file, const void *bytes, size_t size) {

@@ -21,6 +21,9 @@ typedef struct file_view {
 gpuc_status file_view_open(const char *path, file_view *view);
 void file_view_close(file_view *view);
 
+// Lets the system take back the pages of part of a mapped file, which it reads again if they are needed.
+void file_rest(const void *mapped, size_t size);
+
 // Returns false with errno set.
 bool file_write_all(int file, const void *bytes, size_t size);
 

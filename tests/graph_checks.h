@@ -3,8 +3,12 @@
 #define TESTS_GRAPH_CHECKS_H
 
 #include "tests/harness.h"
+#include "tests/specimens.h"
 
 #define UNFUSED GPUC_OPTIONS(gpuc_graph_options, .no_fusion = true)
+#ifndef FINISHING
+#define FINISHING UNFUSED
+#endif
 #define INVALID GPUC_ERROR_INVALID_ARGUMENT
 
 static inline gpuc_tensor *vector(float a, float b, float c, float d) {
@@ -19,10 +23,10 @@ static inline gpuc_tensor *result_of(gpuc_graph *graph) {
     return gpuc_graph_result(graph, NULL);
 }
 
-// Marks the one output, and compiles without fusion.
+// Marks the one output, and compiles with the options FINISHING.
 static inline gpuc_graph *finish(gpuc_graph *graph, gpuc_tensor *output) {
     gpuc_graph_output(graph, "y", output);
-    CHECK_OK(gpuc_graph_compile(graph, UNFUSED));
+    CHECK_OK(gpuc_graph_compile(graph, FINISHING));
     return graph;
 }
 

@@ -1,4 +1,5 @@
 // Tracing and running: inputs, outputs, state, what is frozen, and traces inside traces.
+#define FINISHING (tests_everything() ? NULL : UNFUSED) // each fused group costs a compile
 #include "tests/graph_checks.h"
 
 #include <string.h>
@@ -307,6 +308,22 @@ TEST(a_graph_that_runs_inside_a_trace_joins_it) {
     gpuc_destroy_graph(outer);
 }
 
+TEST(one_graphs_state_and_anothers_constant_stay_apart) {
+    gpuc_tensor *weights = vector(1, 2, 3, 4);
+    gpuc_graph *frozen = adding(weights);
+    gpuc_graph *outer = gpuc_trace_begin(gpu);
+    gpuc_run(frozen, vector_input(outer, "x"));
+    gpuc_graph_state(outer, weights);
+    gpuc_graph *inner = gpuc_trace_begin(gpu);
+    CHECK_ERROR(!gpuc_add(weights, weights), INVALID, "is state of a trace around this one");
+    gpuc_destroy_graph(inner);
+    finish(outer, gpuc_add(result_of(frozen), weights));
+    CHECK(gpuc_fill(weights, 100) == GPUC_OK && gpuc_run(outer, vector(10, 10, 10, 10)) == GPUC_OK);
+    CHECK_VALUES(result_of(outer), 111, 112, 113, 114);
+    gpuc_destroy_graph(outer);
+    gpuc_destroy_graph(frozen);
+}
+
 static gpuc_status build_sum(gpuc_graph *graph, gpuc_tensor *const *inputs, size_t count, void *builds) {
     ++*(int *)builds;
     return gpuc_graph_output(graph, "y", gpuc_add(inputs[0], inputs[count - 1]));
@@ -359,7 +376,7 @@ static gpuc_status run_a_little_of_everything(gpuc_context *context, int *releas
     gpuc_value input = GPUC_VALUE(vector_input(graph, "x"));
     gpuc_copy(apply(sum, input, GPUC_VALUE(gpuc_add(x, x)), ""), state);
     gpuc_graph_output(graph, "y", state);
-    gpuc_status status = gpuc_graph_compile(graph, UNFUSED);
+    gpuc_status status = gpuc_graph_compile(graph, FINISHING);
     if (status == GPUC_OK && (status = gpuc_fill(x, 10)) == GPUC_OK && (status = gpuc_run(graph, x)) == GPUC_OK)
         status = gpuc_read(result_of(graph), GPUC_F32, result, 4);
     gpuc_destroy_function(sum);

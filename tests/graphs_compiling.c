@@ -2,7 +2,6 @@
 #include "runtime/context.h"
 #include "runtime/vulkan/vulkan.h"
 #include "tests/graph_checks.h"
-#include "tests/specimens.h"
 
 #include <string.h>
 
@@ -78,8 +77,6 @@ TEST(a_broadcast_is_not_written_out_for_good) {
 }
 
 TEST(quantised_weights_are_not_unpacked_for_good) {
-    if (!test_needs(tests_everything(), "GPUC_TEST_ALL"))
-        return;
     gpuc_tensor *weights = gpuc_quantize(vector(7, -7, 0, 1), GPUC_QUANT_INT4, 0, 0);
     gpuc_graph *graph = gpuc_trace_begin(gpu);
     CHECK_VALUES(weights, 7, -7, 0, 1);

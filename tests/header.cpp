@@ -12,6 +12,11 @@ int main() {
     gpuc_set_constant(kernel, "c", 0.5F);
     const float numbers[] = {2, -7};
     gpuc_tensor *x = gpuc_clamp(gpuc_sub(3, gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(2), numbers)), 0, 2.0);
+    gpuc_graph *graph = gpuc_trace_begin(gpu);
+    gpuc_graph_output(graph, "y", gpuc_graph_input(graph, "x", GPUC_F32, GPUC_SHAPE(2)));
+    gpuc_graph_compile(graph, nullptr);
+    gpuc_run(graph, GPUC_NAMED("x", x));
+    x = gpuc_graph_result(graph, "y");
     float out[2];
     gpuc_status status = gpuc_read(gpuc_call(kernel, x, GPUC_NAMED("n", sizeof(float)), 2.5, true), GPUC_F32, out, 2);
     if (status == GPUC_OK)

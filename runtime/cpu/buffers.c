@@ -141,7 +141,7 @@ void buffer_pool_open(buffer_pool *pool, uint64_t memory_bytes) {
         list_clear(&pool->by_size[i]);
 }
 
-void buffer_pool_close(buffer_pool *pool) {
+void buffer_pool_trim(buffer_pool *pool) {
     free_idle(pool, 0);
 }
 

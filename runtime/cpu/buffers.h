@@ -35,7 +35,9 @@ typedef struct buffer_pool {
 
 // The pool must not move afterwards.
 void buffer_pool_open(buffer_pool *pool, uint64_t memory_bytes);
-void buffer_pool_close(buffer_pool *pool);
+
+// Frees the idle buffers, which is all that closing it takes.
+void buffer_pool_trim(buffer_pool *pool);
 
 // The contents are unspecified.
 cpu_buffer *buffer_take(buffer_pool *pool, uint64_t size);

@@ -49,6 +49,12 @@ static void release(device *opened, device_buffer *buffer) {
     opened->reserved_bytes = pool->used_bytes + pool->idle_bytes;
 }
 
+static void trim(device *opened) {
+    buffer_pool *pool = &cpu_device_of(opened)->buffers;
+    buffer_pool_trim(pool);
+    opened->reserved_bytes = pool->used_bytes;
+}
+
 static device_buffer *wrap(device *opened, void *bytes) {
     (void)opened;
     return (device_buffer *)buffer_wrap(bytes);
@@ -220,7 +226,7 @@ static void close_device(device *opened) {
     team_destroy(self->team);
     if (self->scratch)
         buffer_give_back(&self->buffers, self->scratch);
-    buffer_pool_close(&self->buffers);
+    buffer_pool_trim(&self->buffers);
     memory_free(self);
 }
 
@@ -228,6 +234,7 @@ static const device_operations operations = {
     .close = close_device,
     .allocate = allocate,
     .release = release,
+    .trim = trim,
     .wrap = wrap,
     .host_address = host_address,
     .write = write_bytes,

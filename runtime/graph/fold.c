@@ -5,6 +5,7 @@
 // that is shared. Each buffer is released after its last use, so the originals and the packed weights are seldom both
 // held for long.
 #include "runtime/graph/graph.h"
+#include "support/file.h"
 #include "support/memory.h"
 
 #include <limits.h>
@@ -13,6 +14,11 @@
 enum {
     MOST_GROWTH = 2, // as from halves to floats
     GROWTH_ALLOWANCE_BYTES = 1 << 20,
+};
+
+// Smaller steps often come between those that pack weights, and leave the spare memory to those.
+enum {
+    WORK_OF_A_LARGE_STEP = 1 << 18
 };
 
 typedef struct buffer_facts {
@@ -195,8 +201,8 @@ static void release_unless_kept(const folding *self, int number) {
     graph_buffer *buffer = &self->buffers[number];
     if (!self->of_buffer[number].is_constant || self->of_buffer[number].is_kept || !buffer->storage)
         return;
-    if (self->of_buffer[number].last_use >= 0)
-        storage_rest(buffer->storage);
+    if (self->of_buffer[number].last_use >= 0 && buffer->storage->is_file_backed)
+        file_rest(buffer->storage->host, buffer->storage->bytes);
     storage_release(self->graph->context, buffer->storage);
     buffer->storage = NULL;
 }
@@ -237,10 +243,19 @@ static gpuc_status launch_step(const folding *self, int number, launch_faults *f
     return GPUC_OK;
 }
 
+static void trim_device(const folding *self) {
+    device *owner = self->graph->context->device;
+    if (owner->operations->trim)
+        owner->operations->trim(owner);
+}
+
+// The next step may reuse the memory that this one lets go of. What it does not reuse goes back to the system.
 static gpuc_status run_step(const folding *self, int number, launch_faults *faults) {
     const graph_step *step = &self->graph->steps[number];
     if (!is_done_already(self, step) && launch_step(self, number, faults) != GPUC_OK)
         return fail_propagated();
+    if (step->request.work >= WORK_OF_A_LARGE_STEP)
+        trim_device(self);
     for (uint32_t i = 0; i < step->code->buffer_count; i++)
         if (self->of_buffer[step->buffers[i]].last_use == number)
             release_unless_kept(self, step->buffers[i]);
@@ -345,6 +360,8 @@ static gpuc_status fold(const folding *self) {
     }
     keep_constants(self);
     keep_other_steps(self);
+    if (self->graph->stats.constant_bytes > 0)
+        trim_device(self);
     return GPUC_OK;
 }
 

@@ -126,7 +126,6 @@ void graph_recall(gpuc_tensor *tensor);
 
 // These give a buffer's number in the innermost trace, or NO_BUFFER on failure.
 int trace_buffer_of(gpuc_graph *graph, gpuc_tensor *tensor);
-int trace_add_constant(gpuc_graph *graph, tensor_storage *frozen, const char *name); // which takes over a reference
 int trace_add_state(gpuc_graph *graph, tensor_storage *storage, const char *name);
 
 // ---- inputs.c

@@ -35,12 +35,16 @@ static int join_input(const joining *self, const graph_input *input) {
 static int join_buffer(const joining *self, const graph_buffer *buffer) {
     if (buffer->role == BUFFER_STATE)
         return trace_add_state(self->outer, buffer->storage, buffer->name);
-    if (buffer->role == BUFFER_CONSTANT && buffer->storage) {
-        buffer->storage->references++;
-        return trace_add_constant(self->outer, buffer->storage, buffer->name);
-    }
-    buffer_role role = buffer->role == BUFFER_CONSTANT ? BUFFER_CONSTANT : BUFFER_TEMPORARY;
-    return recording_add_buffer(&self->outer->traced, (graph_buffer){.role = role, .bytes = buffer->bytes});
+    recording *traced = &self->outer->traced;
+    if (buffer->role != BUFFER_CONSTANT)
+        return recording_add_buffer(traced, (graph_buffer){.role = BUFFER_TEMPORARY, .bytes = buffer->bytes});
+    graph_buffer constant = {BUFFER_CONSTANT, buffer->bytes, buffer->storage,
+                             recording_copy_string(traced, buffer->name), true};
+    if (buffer->name && !constant.name)
+        return NO_BUFFER;
+    if (constant.storage)
+        constant.storage->references++;
+    return recording_add_buffer(traced, constant);
 }
 
 // State comes before the inputs, which may be some of it.

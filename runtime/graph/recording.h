@@ -22,6 +22,7 @@ typedef struct graph_buffer {
     uint64_t bytes;
     tensor_storage *storage; // held, if it has any yet
     const char *name;        // for listings, or NULL
+    bool is_joined; // a constant of a graph that ran inside the trace, which stays one whatever is declared later
 } graph_buffer;
 
 enum {

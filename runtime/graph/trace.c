@@ -16,7 +16,8 @@ enum {
 
 static int find_buffer(const gpuc_graph *graph, buffer_role role, const tensor_storage *storage) {
     for (int i = graph->traced.buffer_count - 1; i >= 0; i--)
-        if (graph->traced.buffers[i].storage == storage && graph->traced.buffers[i].role == role)
+        if (graph->traced.buffers[i].storage == storage && graph->traced.buffers[i].role == role &&
+            !graph->traced.buffers[i].is_joined)
             return i;
     return NO_BUFFER;
 }
@@ -32,10 +33,11 @@ static int add_stored(gpuc_graph *graph, buffer_role role, tensor_storage *stora
         storage_release(graph->context, storage);
         return NO_BUFFER;
     }
-    return recording_add_buffer(&graph->traced, (graph_buffer){role, storage->bytes, storage, copy});
+    return recording_add_buffer(&graph->traced, (graph_buffer){role, storage->bytes, storage, copy, false});
 }
 
-int trace_add_constant(gpuc_graph *graph, tensor_storage *frozen, const char *name) {
+// It takes over a reference to the storage.
+static int add_constant(gpuc_graph *graph, tensor_storage *frozen, const char *name) {
     int found = find_buffer(graph, BUFFER_CONSTANT, frozen);
     if (found == NO_BUFFER)
         return add_stored(graph, BUFFER_CONSTANT, frozen, name);
@@ -47,7 +49,7 @@ int trace_add_constant(gpuc_graph *graph, tensor_storage *frozen, const char *na
 static int adopt_constant(gpuc_graph *graph, tensor_storage *storage) {
     for (int i = 0; i < graph->traced.buffer_count; i++) {
         graph_buffer *buffer = &graph->traced.buffers[i];
-        if (buffer->role != BUFFER_CONSTANT || !buffer->storage ||
+        if (buffer->role != BUFFER_CONSTANT || buffer->is_joined ||
             !identities_are_equal(buffer->storage->freeze.contents, storage->freeze.contents))
             continue;
         storage_release(graph->context, buffer->storage);
@@ -72,6 +74,17 @@ int trace_add_state(gpuc_graph *graph, tensor_storage *storage, const char *name
     return number;
 }
 
+// What such a tensor holds now is not what it will hold when the traces run.
+static gpuc_status refuse_outer_state(const gpuc_graph *graph, const gpuc_tensor *tensor) {
+    for (const gpuc_graph *outer = graph->outer; outer; outer = outer->outer)
+        if (find_state(outer, tensor->storage) != NO_BUFFER)
+            return fail(GPUC_ERROR_INVALID_ARGUMENT,
+                        "the tensor %s %s is state of a trace around this one\n"
+                        "    hint: declare it with gpuc_graph_state() in this one too",
+                        dtypes[tensor->dtype].name, shape_text(tensor->layout.shape).chars);
+    return GPUC_OK;
+}
+
 int trace_buffer_of(gpuc_graph *graph, gpuc_tensor *tensor) {
     tensor_storage *storage = tensor->storage;
     if (storage->traced_in)
@@ -79,10 +92,10 @@ int trace_buffer_of(gpuc_graph *graph, gpuc_tensor *tensor) {
     int state = find_state(graph, storage);
     if (state != NO_BUFFER)
         return state;
-    if (storage->outcome && tensor_settle(tensor) != GPUC_OK)
+    if (refuse_outer_state(graph, tensor) != GPUC_OK || (storage->outcome && tensor_settle(tensor) != GPUC_OK))
         return NO_BUFFER;
     tensor_storage *frozen = storage_frozen(graph->context, storage);
-    return frozen ? trace_add_constant(graph, frozen, tensor->name) : NO_BUFFER;
+    return frozen ? add_constant(graph, frozen, tensor->name) : NO_BUFFER;
 }
 
 static int add_temporary(gpuc_graph *graph, uint64_t bytes) {

@@ -108,6 +108,7 @@ static gpuc_tensor *load_elements(gpuc_context *context, const gpuc_safetensors 
              entry->shape.rank, entry->dtype ? "rank" : "type");
         return NULL;
     }
+    bool is_mapped = stored->path && !stored->file.copy.data;
     void *elements = (void *)(stored->header.data + entry->begin);
     gpuc_tensor *tensor = stored->path && entry->dtype != GPUC_BOOL
                               ? tensor_over_host(context, entry->dtype, entry->shape, elements, GPUC_MEMORY_MAPPED)
@@ -117,7 +118,9 @@ static gpuc_tensor *load_elements(gpuc_context *context, const gpuc_safetensors 
         shared->references++;
         tensor->storage->release = release_stored;
         tensor->storage->release_state = shared;
-        tensor->storage->is_file_backed = !stored->file.copy.data;
+        tensor->storage->is_file_backed = is_mapped;
+    } else if (tensor && is_mapped) {
+        file_rest(elements, gpuc_tensor_bytes(tensor));
     }
     if (tensor)
         tensor->storage->is_read_only = stored->path != NULL;
