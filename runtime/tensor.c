@@ -85,18 +85,24 @@ gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tens
     return allocate_stored(context, dtype, layout);
 }
 
-gpuc_tensor *tensor_allocate_described(gpuc_context *context, const char *kernel, const result_description *result) {
-    if (shape_check(&result->shape) != GPUC_OK) {
+static inline gpuc_tensor *allocate_result(gpuc_context *context, const char *kernel, gpuc_dtype dtype,
+                                           const gpuc_shape *shape, const int64_t *strides) {
+    if (shape_check(shape) != GPUC_OK) {
         fail(GPUC_ERROR_INVALID_SHAPE, "the result of %s: %s", kernel, gpuc_last_error()->message);
         return NULL;
     }
-    tensor_layout layout = layout_make(&result->shape, result->strides, 0);
-    return tensor_allocate(context, result->dtype, &layout);
+    tensor_layout layout = layout_make(shape, strides, 0);
+    return tensor_allocate(context, dtype, &layout);
+}
+
+gpuc_tensor *tensor_allocate_described(gpuc_context *context, const char *kernel, const result_description *result) {
+    return allocate_result(context, kernel, result->dtype, &result->shape, result->strides);
 }
 
 gpuc_tensor *tensor_allocate_result(gpuc_context *context, const variant *chosen, int index) {
-    result_description result = variant_result(chosen, index);
-    return tensor_allocate_described(context, chosen->source->parsed->name, &result);
+    int64_t strides[GPUC_MAX_RANK];
+    gpuc_shape shape = variant_result(chosen, index, strides);
+    return allocate_result(context, chosen->source->parsed->name, chosen->plan->results[index].dtype, &shape, strides);
 }
 
 gpuc_tensor *tensor_share(const gpuc_tensor *tensor) {

@@ -42,15 +42,15 @@ static inline int64_t variant_value(const variant *self, plan_value value) {
     return self->values[value].integer;
 }
 
-static inline result_description variant_result(const variant *self, int index) {
+// These describe the call whose values are in place.
+static inline gpuc_shape variant_result(const variant *self, int index, int64_t strides[GPUC_MAX_RANK]) {
     const plan_result *result = &self->plan->results[index];
-    result_description described = {
-        .dtype = result->dtype, .is_image = result->is_image, .shape.rank = (int)result->rank};
-    for (uint32_t axis = 0; axis < result->rank; axis++) {
-        described.shape.sizes[axis] = variant_value(self, result->sizes[axis]);
-        described.strides[axis] = variant_value(self, result->strides[axis]);
+    gpuc_shape shape = {.rank = (int)result->rank};
+    for (int axis = 0; axis < shape.rank; axis++) {
+        shape.sizes[axis] = variant_value(self, result->sizes[axis]);
+        strides[axis] = variant_value(self, result->strides[axis]);
     }
-    return described;
+    return shape;
 }
 
 gpuc_shape variant_threads(const variant *self);

@@ -264,7 +264,7 @@ TEST(buffers_are_aligned_padded_and_reused) {
         CHECK(buffer_take(&pool, sizes[i]) == buffer);
         buffer_give_back(&pool, buffer);
     }
-    buffer_pool_close(&pool);
+    buffer_pool_trim(&pool);
 }
 
 TEST(large_buffers_do_not_alias_and_idle_ones_are_bounded) {
@@ -285,5 +285,5 @@ TEST(large_buffers_do_not_alias_and_idle_ones_are_bounded) {
         buffer_give_back(&pool, buffers[i]);
     CHECK(pool.used_bytes == 0 && pool.idle_bytes > 0 && pool.idle_bytes <= MEMORY / 4);
     CHECK_ERROR(!buffer_take(&pool, MEMORY + 1), GPUC_ERROR_OUT_OF_MEMORY, "268435457 bytes");
-    buffer_pool_close(&pool);
+    buffer_pool_trim(&pool);
 }

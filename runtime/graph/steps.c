@@ -16,9 +16,11 @@ fault_suspect step_suspect(const gpuc_graph *graph, const graph_step *step) {
 static gpuc_status check_results(const graph_call *call) {
     for (int i = 0; i < call->source->parsed->result_count; i++) {
         const graph_view *view = &call->results[i];
-        result_description result = variant_result(call->compiled->chosen, i);
-        tensor_layout layout = layout_make(&result.shape, result.strides, 0);
-        if (result.dtype != view->dtype || !shapes_are_equal(&layout.shape, &view->layout.shape) ||
+        const variant *chosen = call->compiled->chosen;
+        int64_t strides[GPUC_MAX_RANK];
+        gpuc_shape shape = variant_result(chosen, i, strides);
+        tensor_layout layout = layout_make(&shape, strides, 0);
+        if (chosen->plan->results[i].dtype != view->dtype || !shapes_are_equal(&layout.shape, &view->layout.shape) ||
             memcmp(layout.strides, view->layout.strides, (size_t)layout.shape.rank * sizeof(int64_t)) != 0)
             return fail(GPUC_ERROR_INTERNAL, "the plan for '%s' gives another result than was traced", call->label);
     }
