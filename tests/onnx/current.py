@@ -11,14 +11,14 @@ from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 
-def serialise(value):
+def serialise(value: object) -> bytes:
     """Sequences and optionals are left empty, as their models are refused before anything reads them."""
     if isinstance(value, np.ndarray | np.generic):
         value = numpy_helper.from_array(np.asarray(value))
     return value.SerializeToString() if isinstance(value, onnx.TensorProto) else b""
 
 
-def main(root):
+def main(root: Path) -> None:
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
         cases = collect_testcases(None)

@@ -29,32 +29,32 @@ TOLERANCE = 1e-4
 @dataclass
 class Family:
     network: nn.Module
-    input_sets: list  # the first is the exporter's example
-    varying: list  # for each input, the names of the axes that vary
+    input_sets: list[list[torch.Tensor]]  # the first is the exporter's example
+    varying: list[dict[int, str]]  # for each input, the names of the axes that vary
 
 
-def settled(network, *example):
+def settled(network: nn.Module, example: torch.Tensor) -> nn.Module:
     """Gives the norms the statistics of a batch, as those of a new network let its outputs vanish."""
     for layer in network.modules():
         if isinstance(layer, nn.BatchNorm2d):
             layer.momentum, layer.eps = 1.0, 0.1
     with torch.no_grad():
-        network.train()(*example)
+        network.train()(example)
     return network.eval()
 
 
-def on_images(network, size=32, other=None):
+def on_images(network: nn.Module, size: int = 32, other: tuple[int, int] | None = None) -> Family:
     """`other` is a second height and width, for a network that takes any."""
     sets = [[torch.randn(2, 3, size, size)], [torch.randn(1, 3, *(other or (size, size)))]]
     varying = {0: "batch", 2: "height", 3: "width"} if other else {0: "batch"}
     return Family(settled(network, torch.randn(8, 3, size, size)), sets, [varying])
 
 
-def block(inputs, outputs, stride=1, activation=nn.ReLU):
+def block(inputs: int, outputs: int, stride: int = 1, activation: type[nn.Module] = nn.ReLU) -> nn.Module:
     return nn.Sequential(nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs), activation())
 
 
-def resnet():
+def resnet() -> Family:
     parts = torchvision.models.resnet
     shortcut = nn.Sequential(nn.Conv2d(16, 32, 1, 2, bias=False), nn.BatchNorm2d(32))
     stem = [nn.Conv2d(3, 16, 7, 2, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.MaxPool2d(3, 2, 1)]
@@ -62,13 +62,13 @@ def resnet():
     return on_images(nn.Sequential(*stem, parts.BasicBlock(16, 16), parts.Bottleneck(16, 8, 2, shortcut), *head))
 
 
-def mobilenet_v2():
+def mobilenet_v2() -> Family:
     network = torchvision.models.MobileNetV2(10, 0.5, [[1, 16, 1, 1], [6, 24, 2, 2]])
     network.classifier[1].reset_parameters()
     return on_images(network)
 
 
-def mobilenet_v3():
+def mobilenet_v3() -> Family:
     stage = mobilenetv3.InvertedResidualConfig
     stages = [stage(16, 3, 16, 16, True, "RE", 2, 1, 1.0), stage(16, 5, 48, 16, True, "HS", 1, 1, 1.0)]
     network = mobilenetv3.MobileNetV3(stages, 32, 10)
@@ -80,12 +80,12 @@ def mobilenet_v3():
 class Detector(nn.Module):
     """As YOLO does: two scales joined, boxes decoded against a grid, a threshold, and then suppression."""
 
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         self.fine, self.coarse = block(3, 16, 2, nn.SiLU), block(16, 16, 2, nn.SiLU)
         self.head = nn.Conv2d(48, 4 + 3, 1)
 
-    def forward(self, image):
+    def forward(self, image: torch.Tensor) -> tuple[torch.Tensor, ...]:
         fine = self.fine(image)
         coarse = self.coarse(fine)
         pooled = torch.cat([coarse, nn.functional.max_pool2d(coarse, 5, 1, 2)], 1)
@@ -101,19 +101,19 @@ class Detector(nn.Module):
         return boxes[kept], scores[kept], labels[kept]
 
 
-def detector():
+def detector() -> Family:
     sets = [[torch.randn(1, 3, 16, 16)] for _ in range(2)]
     return Family(settled(Detector(), torch.randn(1, 3, 16, 16)), sets, [{}])
 
 
 class UNet(nn.Module):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         self.first, self.second, self.bottom = block(3, 8), block(8, 16), block(16, 16, activation=nn.LeakyReLU)
         self.up = nn.ConvTranspose2d(32, 8, 2, 2)
         self.last = nn.Sequential(nn.GroupNorm(4, 16), nn.Conv2d(16, 2, 3, padding=1, padding_mode="reflect"))
 
-    def forward(self, image):
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
         first = self.first(image)
         second = self.second(nn.functional.max_pool2d(first, 2))
         bottom = self.bottom(nn.functional.avg_pool2d(second, 2))
@@ -121,62 +121,69 @@ class UNet(nn.Module):
         return self.last(torch.cat([first, self.up(torch.cat([second, wider], 1))], 1)).softmax(1)
 
 
-def unet():
+def unet() -> Family:
     return on_images(UNet(), 16, (22, 12))
 
 
 class SuperResolution(nn.Module):
-    def __init__(self):
+    def __init__(self) -> None:
         super().__init__()
         layers = [nn.Conv2d(3, 16, 5, padding=2), nn.InstanceNorm2d(16, affine=True), nn.PReLU(16)]
         self.detail = nn.Sequential(*layers, nn.Conv2d(16, 27, 3, padding=1), nn.PixelShuffle(3))
 
-    def forward(self, image):
+    def forward(self, image: torch.Tensor) -> torch.Tensor:
         return self.detail(image) + nn.functional.interpolate(image, scale_factor=3.0, mode="bicubic")
 
 
-def super_resolution():
+def super_resolution() -> Family:
     return on_images(SuperResolution(), 8, (9, 14))
 
 
 class FirstOutput(nn.Module):
-    def __init__(self, inner):
+    def __init__(self, inner: nn.Module) -> None:
         super().__init__()
         self.inner = inner
 
-    def forward(self, x, mask=None):
+    def forward(self, x: torch.Tensor, mask: torch.Tensor | None = None) -> torch.Tensor:
         return (self.inner(x) if mask is None else self.inner(input_ids=x, attention_mask=mask))[0]
+
+
+class WithPositions(FirstOutput):
+    """Gives each row positions of its own, without which the model that is exported at opset 23 is not valid."""
+
+    def forward(self, x: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        return self.inner(input_ids=x, attention_mask=mask, position_ids=mask.cumsum(1) - 1)[0]
 
 
 SIZES = dict(hidden_size=32, num_hidden_layers=2, num_attention_heads=4, intermediate_size=64, initializer_range=0.1)
 
 
-def vit():
+def vit() -> Family:
     config = transformers.ViTConfig(**SIZES, image_size=32, patch_size=8, num_labels=10)
     return on_images(FirstOutput(transformers.ViTForImageClassification(config)))
 
 
-def on_tokens(network):
+def on_tokens(network: nn.Module, wrapper: type[FirstOutput] = FirstOutput) -> Family:
     """Every row but the first ends in padding."""
     sets = [
         [torch.randint(100, (batch, length)), (torch.arange(length) < length - torch.arange(batch)[:, None]).long()]
         for batch, length in ((2, 7), (3, 12))
     ]
-    return Family(FirstOutput(network).eval(), sets, [{0: "batch", 1: "sequence"}] * 2)
+    return Family(wrapper(network).eval(), sets, [{0: "batch", 1: "sequence"}] * 2)
 
 
-def bert():
+def bert() -> Family:
     return on_tokens(transformers.BertModel(transformers.BertConfig(**SIZES, vocab_size=100)))
 
 
-def gpt2():
+def gpt2() -> Family:
     sizes = dict(n_embd=32, n_layer=2, n_head=4, n_positions=64, vocab_size=100, initializer_range=0.1)
     return on_tokens(transformers.GPT2LMHeadModel(transformers.GPT2Config(**sizes, use_cache=False)))
 
 
-def llama():
+def llama() -> Family:
     config = transformers.LlamaConfig(**SIZES, num_key_value_heads=2, vocab_size=100, use_cache=False)
-    return on_tokens(transformers.LlamaForCausalLM(config))
+    return on_tokens(transformers.LlamaForCausalLM(config), WithPositions)
 
 
 # After the exporter comes an opset, or what is done to the model.
@@ -195,7 +202,7 @@ VARIANTS = {
 }
 
 
-def export(family, folder, exporter, change):
+def export(family: Family, folder: Path, exporter: str, change: str) -> None:
     network, sets, path = copy.deepcopy(family.network), family.input_sets, folder / "model.onnx"
     if change == "half":
         network, sets = network.half(), [[x.half() if x.is_floating_point() else x for x in each] for each in sets]
@@ -211,7 +218,7 @@ def export(family, folder, exporter, change):
     complete(folder, [[x.numpy() for x in each] for each in sets], TOLERANCES.get(change, TOLERANCE))
 
 
-def main(root):
+def main(root: Path) -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     for make, variants in VARIANTS.items():
