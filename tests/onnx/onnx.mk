@@ -26,6 +26,7 @@ test-onnx-current: onnx-runner onnx-python
 test-onnx-corners: onnx-runner onnx-python
 	@rm -rf $(BUILD)/onnx/corners
 	@$(RUN_ONNX_PYTHON) tests.onnx.corners $(BUILD)/onnx/corners
+	@$(RUN_ONNX_PYTHON) tests.onnx.layers $(BUILD)/onnx/corners
 	@$(RUN_ONNX_PYTHON) tests.onnx.folded $(BUILD)/onnx/corners $(BUILD)/onnx/corners $(ONNX_NODE_TESTS)
 	@$(call run_onnx_cases,--all,$(BUILD)/onnx/corners)
 
