@@ -154,7 +154,7 @@ c_function c_function_for_launch(ir_program *program, emitted_launch *launch, co
     self.parts = (int)launch->code.workgroup_size / self.width;
     self.variances = find_variance(program, launch->grid);
     self.is_written = NEW_ARRAY(self.job, bool, launch->grid->control->node_count);
-    self.has_cursor = NEW_ARRAY(self.job, bool, launch->grid->control->node_count);
+    self.cursor_of = NEW_ARRAY(self.job, const ir_node *, launch->grid->control->node_count);
     self.put_off = NEW_ARRAY(self.job, ir_node **, launch->grid->control->node_count);
     c_choose_tallies(&self);
     const char *groups = write_groups(&self);

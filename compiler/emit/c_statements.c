@@ -200,7 +200,7 @@ void c_write_region(c_writer *self, const ir_region *region) {
             c_write_atomic(self, node);
         } else if (node->op == IR_PREFETCH) {
             c_write_prefetch(self, node);
-        } else if (self->has_cursor[node->id]) {
+        } else if (self->cursor_of[node->id]) {
             c_write_cursor_load(self, node);
         } else if (node->array) {
             c_write_load(self, node);

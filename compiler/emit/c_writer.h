@@ -24,9 +24,9 @@ typedef struct c_writer {
     compile_job *job;
     emitted_launch *launch;
     const variance *variances;
-    bool *is_written;   // by id, for accesses that are written with another
-    bool *has_cursor;   // by id, for the loads that c_cursors.c has prepared
-    ir_node ***put_off; // by the id of a store, those that are written in its place
+    bool *is_written;          // by id, for accesses that are written with another
+    const ir_node **cursor_of; // by the id of a load, the one whose pointer it uses, as c_cursors.c describes
+    ir_node ***put_off;        // by the id of a store, those that are written in its place
     LIST(c_tally) tallies;
     bool is_exported; // the code cannot count on the C compiler's options
     int width, parts;

@@ -8,6 +8,7 @@
 
 enum {
     MOST_TRIPS = 16,
+    MOST_TILED_TRIPS = 4,
     LARGEST_UNROLLED = 1024, // nodes that one loop may become, for the sake of the driver's compile time
     MOST_GROWTH = 16384,     // nodes that a program may gain
 };
@@ -37,7 +38,7 @@ static outcome add_region(outcome total, const ir_region *region) {
 }
 
 typedef struct unroller {
-    bool copies_loops;
+    bool copies_loops, is_tiled;
     int64_t growth;
     dependence known;
 } unroller;
@@ -73,7 +74,8 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     int64_t size = trips * body.size;
     if (trips < 0 || size > LARGEST_UNROLLED || self->growth + size > MOST_GROWTH ||
         (body.holds_loop && (!self->copies_loops || is_around_product(copier->program, self, node))) ||
-        (trips > 1 && is_in_nested_product(copier->program, self, node)))
+        (self->is_tiled ? trips > MOST_TILED_TRIPS || ir_holds_loop(node)
+                        : trips > 1 && is_in_nested_product(copier->program, self, node)))
         return false;
     self->growth += size;
     ir_list carried = ir_copies_of(copier, ir_initials(node));
@@ -83,8 +85,7 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     return true;
 }
 
-static void unroll_launches(ir_program *program, bool copies_loops) {
-    unroller self = {.copies_loops = copies_loops};
+static void unroll_launches(ir_program *program, unroller self) {
     for (int i = 0; i < program->launches.count; i++) {
         self.known = find_dependence(program, program->launches.items[i]);
         program->launches.items[i] = ir_rewrite_launch(program, self.known.launch, rewrite, &self);
@@ -93,9 +94,15 @@ static void unroll_launches(ir_program *program, bool copies_loops) {
 
 // Before the split pass, a copy of a long loop for each element of a local array may be what makes it a reduction.
 void unroll_loops(ir_program *program) {
-    unroll_launches(program, true);
+    unroll_launches(program, (unroller){.copies_loops = true});
 }
 
 void unroll_inner_loops(ir_program *program) {
-    unroll_launches(program, false);
+    unroll_launches(program, (unroller){0});
+}
+
+// A processor's product now has its panels, so the innermost loop of its nest can go if it is very short.
+void unroll_tiled_loops(ir_program *program) {
+    if (program->target->vector_width)
+        unroll_launches(program, (unroller){.is_tiled = true});
 }

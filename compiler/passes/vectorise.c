@@ -18,6 +18,7 @@ enum {
     MOST_PARTS = 4,      // vectors in a workgroup, which is enough to hide an addition's latency
     FEWEST_TAPS = 8,     // loads outside any loop that make a stencil, whose rows are better tiled than widened
     LARGEST_BODY = 1200, // nodes, times parts
+    TINY_PANELS_BYTES = 24 << 10,
     CACHED_PANEL_BYTES = 640 << 10, // which leaves room in the second cache for the next panel and the other operand
 };
 
@@ -195,6 +196,13 @@ static bool fills_enough_lanes(ir_program *program, const ir_node *launch, merge
     return ir_exceeds(program, axis.extent, is_stencil ? width / 4 : width - 1);
 }
 
+// If every panel fits in the first cache at once, nothing is gained by finishing one before the next, and each row of
+// the other operand and of the result is better met only once.
+static bool panels_are_tiny(merged_axes axis, usage seen) {
+    return axis.extent->op == IR_CONSTANT && seen.panel_vectors > 1 &&
+           seen.panel_vectors * (double)axis.extent->value.integer * sizeof(float) <= TINY_PANELS_BYTES;
+}
+
 static ir_node *vectorise_launch(ir_program *program, ir_node *launch) {
     if (ir_find_parallel(launch, TAG_WORKGROUP))
         return launch;
@@ -218,7 +226,7 @@ static ir_node *vectorise_launch(ir_program *program, ir_node *launch) {
     if (!best.extent)
         return launch;
     int parts = choose_parts(program, launch, best.extent, most_parts(program, launch, best_usage));
-    return apply_lanes(program, &known, best, parts * width, best_usage.reused);
+    return apply_lanes(program, &known, best, parts * width, panels_are_tiny(best, best_usage) ? 0 : best_usage.reused);
 }
 
 void vectorise_outputs(ir_program *program) {

@@ -14,17 +14,17 @@ enum {
     LARGEST_PANEL_BYTES = 1 << 20,
 };
 
-typedef struct anticipation {
+typedef struct fetcher {
     dependence known;
     const ir_node *lane;
-} anticipation;
+} fetcher;
 
 static ir_list list_between(ir_list all, int first, int end) {
     return (ir_list){.items = all.items + first, .count = end - first};
 }
 
 // How many of a load's indexes choose a panel, or 0 if it is not from one. The rest are loops' counters and the lane.
-static int panel_axes(const anticipation *self, const ir_node *load) {
+static int panel_axes(const fetcher *self, const ir_node *load) {
     if (load->op != IR_LOAD || load->array->kind != ARRAY_TEMPORARY || !ir_is_loop(load->region->owner))
         return 0;
     ir_list indexes = ir_access_indexes(load);
@@ -44,7 +44,7 @@ static int64_t constant_product(ir_program *program, ir_list sizes) {
 
 static bool rewrite(ir_copier *copier, ir_node *node) {
     ir_program *program = copier->program;
-    const anticipation *self = copier->state;
+    const fetcher *self = copier->state;
     int chosen = panel_axes(self, node);
     if (chosen == 0)
         return false;
@@ -67,15 +67,15 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     return false;
 }
 
-static ir_node *anticipate_in_launch(ir_program *program, ir_node *launch) {
+static ir_node *fetch_in_launch(ir_program *program, ir_node *launch) {
     const ir_node *workgroup = ir_find_parallel(launch, TAG_WORKGROUP);
     if (!workgroup || !ir_holds_loop(launch))
         return launch;
-    anticipation self = {find_dependence(program, launch), ir_counter(workgroup)};
+    fetcher self = {find_dependence(program, launch), ir_counter(workgroup)};
     return ir_rewrite_launch(program, launch, rewrite, &self);
 }
 
-void anticipate_panels(ir_program *program) {
+void fetch_panels_ahead(ir_program *program) {
     if (program->target->vector_width)
-        ir_replace_launches(program, anticipate_in_launch);
+        ir_replace_launches(program, fetch_in_launch);
 }
