@@ -55,15 +55,23 @@ static gpuc_tensor *convolve(kernel_name kernel, gpuc_tensor *images, gpuc_tenso
 //
 // A processor's vectors are best filled with channels, of which there are a round number, and not with the short rows
 // of a network's later layers. So there the result is stored with its channels last, which the operators after it keep.
+// A 1 x 1 convolution can take all of an image's pixels as one row, and so keeps whichever order it is given.
 
 enum {
     FEWEST_CHANNELS_LAST = 16
 };
 
+static gpuc_tensor *with_channels_last(gpuc_tensor *images) {
+    if (!images || gpuc_tensor_strides(images)[1] == 1 || gpuc_tensor_shape(images).sizes[1] < FEWEST_CHANNELS_LAST)
+        return images;
+    gpuc_tensor *pixels = permuted(images, GPUC_AXES(0, 2, 3, 1));
+    return permuted(gpuc_contiguous(pixels), GPUC_AXES(0, 3, 1, 2));
+}
+
 static gpuc_tensor *convolve_by_pixel(gpuc_tensor *images, gpuc_tensor *w, gpuc_tensor *bias, int64_t groups,
                                       window moves, gpuc_shape shape) {
     gpuc_dtype dtype = promote_layer(images, w, bias);
-    images = in_groups(computed_as(images, dtype), 1, groups);
+    images = in_groups(with_channels_last(computed_as(images, dtype)), 1, groups);
     w = in_groups(computed_as(w, dtype), 0, groups);
     bias = in_groups(bias_computed_as(bias, w, dtype), 0, groups);
     const int64_t *sizes = shape.sizes;
@@ -92,9 +100,11 @@ static gpuc_tensor *convolve_images(gpuc_tensor *images, gpuc_tensor *w, gpuc_te
     bool may_go_last = gpuc_device(gpuc_tensor_context(w))->kind == GPUC_DEVICE_CPU && !gpuc_quantized_format(w) &&
                        shape.sizes[1] >= FEWEST_CHANNELS_LAST && gpuc_tensor_count(images) > 0;
     bool is_depthwise = groups == shape.sizes[1] && gpuc_tensor_shape(w).sizes[1] == 1;
-    if (may_go_last && shape.sizes[1] / groups >= FEWEST_CHANNELS_LAST)
+    bool is_last = gpuc_tensor_strides(images)[1] == 1;
+    bool is_plain_product = moves.down.taps * moves.across.taps == 1 && moves.down.stride * moves.across.stride == 1;
+    if (may_go_last && shape.sizes[1] / groups >= FEWEST_CHANNELS_LAST && (is_last || !is_plain_product))
         return permuted(convolve_by_pixel(images, w, bias, groups, moves, shape), GPUC_AXES(0, 3, 1, 2));
-    if (may_go_last && is_depthwise && gpuc_tensor_strides(images)[1] == 1)
+    if (may_go_last && is_depthwise && is_last)
         return permuted(convolve_depthwise(images, w, bias, moves, shape), GPUC_AXES(0, 3, 1, 2));
     return convolve(KERNEL(convolve, conv2d), images, as_rows(w), bias, groups, moves, shape);
 }

@@ -25,7 +25,8 @@ static bool is_same_division(const ir_node *node, const ir_node *dividing) {
 }
 
 // Whether the loops' loads each use both the row and the column or neither, as those of a convolution's pixels do. Then
-// a tile gains nothing from two axes, and wastes less at the end of one.
+// a tile gains nothing from two axes, and wastes less at the end of one. A row that is near in memory is worth having
+// apart all the same, for the lanes to run along.
 static bool is_better_whole(ir_program *program, const ir_node *launch, const ir_node *dividing) {
     enum {
         ROW = 1,
@@ -33,6 +34,7 @@ static bool is_better_whole(ir_program *program, const ir_node *launch, const ir
     };
     uint8_t *uses = NEW_ARRAY(program->job, uint8_t, launch->control->node_count);
     bool is_used = false;
+    dependence known = find_dependence(program, launch);
     IR_WALK (node, launch) {
         for (int i = 0; i < node->operands.count; i++)
             uses[node->id] |= ir_on_host(ir_operand(node, i)) ? 0 : uses[ir_operand(node, i)->id];
@@ -40,7 +42,7 @@ static bool is_better_whole(ir_program *program, const ir_node *launch, const ir
             uses[node->id] = node->op == IR_DIV ? ROW : COLUMN;
         if (node->op != IR_LOAD || !ir_innermost_loop(node) || !uses[node->id])
             continue;
-        if (uses[node->id] != (ROW | COLUMN))
+        if (uses[node->id] != (ROW | COLUMN) || is_nearby_along(program, &known, node, ir_operand(dividing, 0)))
             return false;
         is_used = true;
     }

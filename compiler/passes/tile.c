@@ -45,6 +45,7 @@ typedef struct tiling {
     const ir_node *workgroup; // on a processor, if the launch has its lanes
     int parts;                // the vectors in that
     int *gathers_along;       // by id: for a load that is not adjacent across lanes, 1 + an axis along which it is
+    int *gathers_on;          // likewise, an axis that carries on where that one ends, as a window's rows do
     int *sides, *best_sides;  // by axis
     double best_cost;
 } tiling;
@@ -67,14 +68,23 @@ static double outputs_sharing(const tiling *self, sources used) {
 }
 
 // Four gathers of neighbouring elements become a few shuffles, and sixteen use up their cache lines.
+static int gathers_together(const tiling *self, const ir_node *load) {
+    int along = self->gathers_along[load->id] - 1, on = self->gathers_on[load->id] - 1;
+    int side = self->sides[along];
+    if (side % 4 == 0)
+        return side;
+    int run = on >= 0 && ir_is(ir_operand(self->known->launch, along), side) ? side * self->sides[on] : side;
+    return run / (run / 4 + run % 4);
+}
+
 static double cost_of_node(const tiling *self, const ir_node *node, bool is_carried) {
     if (!self->workgroup)
         return node->array ? load_cost : size_of_node(node);
     if (!is_carried && !depends_on(self->known, node, ir_counter(self->workgroup)))
         return node->array ? scalar_load_cost : scalar_cost;
-    int along = self->gathers_along[node->id];
-    int side = along && self->sides[along - 1] % 4 == 0 ? self->sides[along - 1] : 1;
-    return self->parts * (along ? load_cost * 16 / side : node->array ? load_cost : 1);
+    if (self->gathers_along[node->id])
+        return self->parts * load_cost * 16 / gathers_together(self, node);
+    return self->parts * (node->array ? load_cost : 1);
 }
 
 // The work for each output. Outputs that take different paths through a control node share nothing inside it.
@@ -165,7 +175,13 @@ static bool note_gather(tiling *self, const ir_node *load) {
     for (int axis = 0; axis < known->launch->operands.count; axis++)
         if (is_adjacent_along(self->program, known, load, known->launch->control->indexes.items[axis]))
             self->gathers_along[load->id] = axis + 1;
-    return self->gathers_along[load->id] > 0;
+    int along = self->gathers_along[load->id];
+    for (int axis = 0; along && axis < known->launch->operands.count; axis++)
+        if (stride_along(self->program, known, load, known->launch->control->indexes.items[axis]) ==
+                ir_operand(known->launch, along - 1) &&
+            axis != along - 1)
+            self->gathers_on[load->id] = axis + 1;
+    return along > 0;
 }
 
 static int accumulators_for(ir_program *program, const ir_node *launch) {
@@ -305,6 +321,7 @@ static ir_node *tile_launch(ir_program *program, ir_node *launch) {
     if (self.workgroup)
         self.parts = (int)ir_operand(self.workgroup, 0)->value.integer / width;
     self.gathers_along = NEW_ARRAY(program->job, int, launch->control->node_count);
+    self.gathers_on = NEW_ARRAY(program->job, int, launch->control->node_count);
     self.sides = NEW_ARRAY(program->job, int, launch->operands.count);
     self.best_sides = NEW_ARRAY(program->job, int, launch->operands.count);
     int largest = largest_tile(&self);

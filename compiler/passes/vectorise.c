@@ -18,6 +18,7 @@ enum {
     MOST_PARTS = 4,      // vectors in a workgroup, which is enough to hide an addition's latency
     FEWEST_TAPS = 8,     // loads outside any loop that make a stencil, whose rows are better tiled than widened
     LARGEST_BODY = 1200, // nodes, times parts
+    DEEPEST_INDEX = 6,   // operations to look through
     TINY_PANELS_BYTES = 24 << 10,
     CACHED_PANEL_BYTES = 640 << 10, // which leaves room in the second cache for the next panel and the other operand
 };
@@ -37,12 +38,24 @@ typedef struct usage {
 
 // Whether a loop moves the load along the lanes' own axis, so that nearly every vector straddles two cache lines.
 static bool slides(const dependence *known, merged_axes axis, const ir_node *load) {
-    const ir_node *loop = ir_innermost_loop(load);
     ir_list indexes = ir_access_indexes(load);
-    for (int i = 0; loop->op == IR_FOR && i < indexes.count; i++)
-        if ((sources_of(known, indexes.items[i]) & axis.bits) && depends_on(known, indexes.items[i], ir_counter(loop)))
-            return true;
+    for (const ir_node *loop = ir_innermost_loop(load); loop; loop = ir_innermost_loop(loop))
+        for (int i = 0; loop->op == IR_FOR && i < indexes.count; i++)
+            if ((sources_of(known, indexes.items[i]) & axis.bits) &&
+                depends_on(known, indexes.items[i], ir_counter(loop)))
+                return true;
     return false;
+}
+
+// Whether an index starts again within nearly every vector, as that of a short row does.
+static bool wraps(const ir_program *program, const dependence *known, merged_axes axis, const ir_node *index,
+                  int depth) {
+    if (depth == 0 || !ir_computes(index->op) || !(sources_of(known, index) & axis.bits))
+        return false;
+    const ir_node *last = ir_operand(index, index->operands.count - 1);
+    if (index->op == IR_REM)
+        return last->op == IR_CONSTANT && last->value.integer < program->target->vector_width;
+    return wraps(program, known, axis, ir_operand(index, 0), depth - 1) || wraps(program, known, axis, last, depth - 1);
 }
 
 // A size that has not been baked counts as 1.
@@ -70,6 +83,10 @@ static void note_access(ir_program *program, const dependence *known, merged_axe
     bool is_staged = ignored && may_be_staged(program, known, node);
     double staging = 2 + 0.25 * __builtin_popcountll(sources_of(known, node) & known->axes & ~axis.bits); // by its size
     bool is_direct = is_adjacent && !(ignored && slides(known, axis, node));
+    ir_list indexes = ir_access_indexes(node);
+    for (int i = 0; ignored && is_adjacent && i < indexes.count; i++)
+        if (wraps(program, known, axis, indexes.items[i], DEEPEST_INDEX))
+            is_direct = is_staged = false;
     seen->cost += weight * (is_direct ? 1 : is_staged ? staging : program->target->vector_width);
 }
 
