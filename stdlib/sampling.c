@@ -85,6 +85,19 @@ gpuc_tensor *gpuc_roi_align(gpuc_tensor *x, gpuc_tensor *boxes, gpuc_tensor *ima
 
 // ---- Non-maximum suppression
 
+// Some drivers stop a thread that loops for too long, so the rounds are shared among several calls.
+enum {
+    TEAM = 128, // as in the kernel
+    STEPS_IN_A_CALL = 40000,
+    STEPS_TO_AGREE = 32, // in a round's atomics
+    MOST_CALLS = 512,
+};
+
+static int64_t rounds_in_a_call(int64_t boxes, int64_t limit) {
+    int64_t fitting = STEPS_IN_A_CALL / (boxes / TEAM + STEPS_TO_AGREE), needed = (limit + MOST_CALLS - 1) / MOST_CALLS;
+    return fitting > needed ? fitting : needed;
+}
+
 // Lists of scores that are neighbours and have the same boxes, as an image's classes do, share one copy of them.
 static gpuc_tensor *sets_of_boxes(gpuc_tensor *boxes, gpuc_shape scores) {
     gpuc_shape shape = with_rank(gpuc_tensor_shape(boxes), scores.rank + 1);
@@ -126,11 +139,17 @@ static gpuc_tensor *nms(gpuc_tensor *boxes, gpuc_tensor *scores, double max_over
     if (gpuc_tensor_count(scores) == 0)
         return gpuc_zeros(context, GPUC_I64, shape);
     rows.rank = 2;
-    gpuc_tensor *kept =
-        CALL_WITH(KERNEL(boxes, suppress), CALL_OPTIONS(WITH_CONSTANT("centred", options.centred)),
-                  GPUC_VALUE(sets_of_boxes(boxes, listed)), GPUC_VALUE(reshaped(scores, rows)), GPUC_VALUE(max_overlap),
-                  GPUC_VALUE(min_score), GPUC_VALUE(gpuc_full(context, GPUC_I32, GPUC_SHAPE(rows.sizes[0], limit), -1)),
-                  GPUC_VALUE(gpuc_full(context, GPUC_I32, rows, 0)));
+    boxes = sets_of_boxes(boxes, listed);
+    scores = reshaped(scores, rows);
+    gpuc_tensor *kept = gpuc_full(context, GPUC_I32, GPUC_SHAPE(rows.sizes[0], limit), -1);
+    gpuc_tensor *live = unwritten(context, GPUC_I32, rows);
+    int64_t rounds = rounds_in_a_call(count, limit);
+    for (int64_t first = 0; first < limit; first += rounds)
+        if (!CALL_WITH(KERNEL(boxes, suppress), CALL_OPTIONS(WITH_CONSTANT("centred", options.centred)),
+                       GPUC_VALUE(boxes), GPUC_VALUE(scores), GPUC_VALUE(max_overlap), GPUC_VALUE(min_score),
+                       GPUC_VALUE(first), GPUC_VALUE(first + rounds < limit ? first + rounds : limit), GPUC_VALUE(kept),
+                       GPUC_VALUE(live)))
+            return NULL;
     return reshaped(converted(kept, GPUC_I64), shape);
 }
 

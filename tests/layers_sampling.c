@@ -53,6 +53,15 @@ static int next_box(const double *boxes, const double *scores, int n, const doub
     return best;
 }
 
+// It takes more rounds than one call makes.
+TEST(nms_keeps_a_long_row_of_boxes) {
+    known expected = blank(GPUC_SHAPE(1500));
+    for (size_t i = 0; i < expected.count; i++)
+        expected.at[i] = (double)(expected.count - 1 - i);
+    gpuc_tensor *points = gpuc_zeros(gpu, GPUC_F32, GPUC_SHAPE(1500, 4));
+    CHECK_AGREES(gpuc_nms(points, counting(expected.shape), 0.5, -1, NULL), GPUC_I64, expected);
+}
+
 // Whole scores make many ties.
 TEST(nms_agrees_with_plain_c) {
     enum {
