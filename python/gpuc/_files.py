@@ -15,8 +15,7 @@ def save_safetensors(tensors: Mapping[str, Operand], path: Path) -> None:
         if not name:
             raise ValueError("a tensor cannot be saved under an empty name")
         view.name = name
-    with gpu._lock:
-        lib.save_safetensors(tuple(views), os.fsencode(path))
+    lib.save_safetensors(tuple(views), os.fsencode(path))
 
 
 def save_png(image: Operand, path: Path) -> None:
