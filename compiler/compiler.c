@@ -195,7 +195,7 @@ static gpuc_status run_for_call(call_request *request, void (*work)(compile_job 
 static void describe_call(compile_job *job, void *state) {
     const call_request *request = state;
     ir_program *program = lowered_program(job, request);
-    schedule_counts(program);
+    simplify_for_call(program, request->call);
     describe_program(program, request->description);
 }
 

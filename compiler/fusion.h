@@ -25,7 +25,7 @@ typedef struct fusion_member {
     const struct kernel_source *source;
     kernel_call call;
     const fusion_link *links; // for each of its inputs
-    bool is_in_step, is_stored;
+    bool is_in_step, is_stored, may_fault;
     int64_t strides[GPUC_MAX_RANK]; // if it is in step: how far each of the leader's axes moves through its result
 } fusion_member;
 

@@ -205,7 +205,7 @@ TEST(an_exported_layer_norm_stores_only_its_statistics) {
     begin();
     gpuc_tensor *rows = input(x);
     gpuc_tensor *centred = gpuc_sub(rows, gpuc_mean(rows, GPUC_AXES(1), GPUC_REDUCE(.keep_dims = true)));
-    gpuc_tensor *variance = gpuc_mean(gpuc_mul(centred, centred), GPUC_AXES(1), GPUC_REDUCE(.keep_dims = true));
+    gpuc_tensor *variance = gpuc_mean(gpuc_pow(centred, 2), GPUC_AXES(1), GPUC_REDUCE(.keep_dims = true));
     CHECK_AGREES(finish(gpuc_mul(gpuc_div(centred, gpuc_sqrt(gpuc_add(variance, 1e-5))), gain.tensor)), GPUC_F32,
                  expected);
     CHECK_LAUNCHES(3);

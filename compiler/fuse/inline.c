@@ -219,7 +219,7 @@ ir_program *lower_fused(compile_job *job, const target *limits, const module *pr
             add_result(program, call, leader->threads);
             PUSH(job, ir_body(launch)->yields, value);
         }
-        if (member->description.traits.may_fault) // its faults name its own threads
+        if (member->given->may_fault) // its faults name its own threads
             program->threads = member->threads;
     }
     PUSH(job, program->launches, ir_close_parallel(program, launch));

@@ -53,9 +53,9 @@ static void write_slots(text *out, const scalar *slots, int count) {
 static void write_member(text *out, const fusion_member *member) {
     const call_signature *signature = &member->call.signature;
     const scalar *slots = member->call.slots;
-    text_format(out, "\n%s at %d: checks %d, limit %u, type %d, step %d, store %d; strides", member->source->name,
-                lines_in(member->source->sources), signature->checks, signature->loop_limit, signature->result_type,
-                member->is_in_step, member->is_stored);
+    text_format(out, "\n%s at %d: checks %d, limit %u, type %d, step %d, store %d, fault %d; strides",
+                member->source->name, lines_in(member->source->sources), signature->checks, signature->loop_limit,
+                signature->result_type, member->is_in_step, member->is_stored, member->may_fault);
     for (int axis = 0; axis < GPUC_MAX_RANK; axis++)
         text_format(out, " %lld", (long long)member->strides[axis]);
     for (int i = 0; i < signature->input_count; slots += input_slot_count(signature->inputs[i++])) {

@@ -130,6 +130,8 @@ void schedule(ir_program *program, const kernel_call *call) {
         require_shallow(program, program->launches.items[i]);
 }
 
-void schedule_counts(ir_program *program) {
+void simplify_for_call(ir_program *program, const kernel_call *call) {
+    program->is_changing = call->is_changing;
     count_loops(program);
+    bake_slots(program);
 }

@@ -9,7 +9,7 @@
 // parallel loop is left, and every access has one offset, which counts elements from the start of the storage.
 void schedule(ir_program *program, const kernel_call *call);
 
-// Only as much as it takes to tell how long the loops are.
-void schedule_counts(ir_program *program);
+// Only as much as it takes to tell how long the loops are, and what code the call's numbers leave.
+void simplify_for_call(ir_program *program, const kernel_call *call);
 
 #endif

@@ -185,7 +185,8 @@ static void draft_member(draft *self, const roster *listed, int number) {
                               .call = call->call,
                               .links = self->links[number],
                               .is_in_step = facts->leader == listed->leader,
-                              .is_stored = is_stored(listed, index)};
+                              .is_stored = is_stored(listed, index),
+                              .may_fault = call->traits.may_fault};
     if (member->is_in_step)
         memcpy(member->strides, facts->strides, sizeof member->strides);
     for (int i = 0; i < call->call.signature.input_count; i++) {
