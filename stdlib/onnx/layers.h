@@ -5,9 +5,9 @@
 #include "stdlib/layer.h"
 #include "stdlib/onnx/node.h"
 
-// x itself if it has this type already. GPUC_NONE passes through.
+// as_dtype(), through which GPUC_NONE passes.
 static inline gpuc_tensor *in_type(gpuc_tensor *x, gpuc_dtype dtype) {
-    return x == GPUC_NONE || gpuc_tensor_dtype(x) == dtype ? x : gpuc_cast(x, dtype);
+    return x == GPUC_NONE ? x : as_dtype(x, dtype);
 }
 
 // The type for the steps between a node's inputs and its outputs, so that halves are rounded only once.
