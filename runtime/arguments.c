@@ -2,6 +2,7 @@
 
 #include "runtime/kernel.h"
 #include "runtime/tensor.h"
+#include "support/memory.h"
 
 #include <string.h>
 
@@ -272,7 +273,8 @@ static void add_random_key(bound_call *bound, uint64_t key) {
 
 static gpuc_status describe_call(const gpuc_kernel *kernel, const gpuc_value *const *inputs,
                                  const gpuc_call_options *options, bound_call *bound) {
-    bound->call = (kernel_call){.slots = bound->slots};
+    memory_clear(&bound->call, sizeof bound->call);
+    bound->call.slots = bound->slots;
     gpuc_status status = add_inputs(kernel, inputs, bound);
     if (status != GPUC_OK)
         return status;

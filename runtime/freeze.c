@@ -136,15 +136,16 @@ void storage_give_up_buffer(gpuc_context *context, tensor_storage *storage) {
 static gpuc_status take_own_buffer(gpuc_context *context, tensor_storage *storage, tensor_storage *twin) {
     gpuc_memory_pool *pool = storage->pool && pool_context(storage->pool) ? storage->pool : NULL;
     tensor_storage *fresh = storage_allocate(context, pool, storage->allocated);
-    gpuc_status status = fresh ? copy_contents(context, storage, fresh->buffer) : fail_propagated();
+    if (!fresh)
+        return fail_propagated();
+    gpuc_status status = copy_contents(context, storage, fresh->buffer);
     if (status == GPUC_OK) {
         end_loan(twin);
         storage->buffer = fresh->buffer;
         storage->pool = pool;
         *fresh = (tensor_storage){.references = 1};
     }
-    if (fresh)
-        storage_release(context, fresh);
+    storage_release(context, fresh);
     return status;
 }
 

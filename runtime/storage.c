@@ -11,8 +11,11 @@ enum {
 
 tensor_storage *storage_for_placeholder(uint64_t bytes) {
     tensor_storage *storage = memory_allocate_unset(sizeof *storage);
-    if (storage)
-        *storage = (tensor_storage){.references = 1, .bytes = bytes};
+    if (!storage)
+        return NULL;
+    memory_clear(storage, sizeof *storage);
+    storage->references = 1;
+    storage->bytes = bytes;
     return storage;
 }
 

@@ -60,7 +60,11 @@ gpuc_tensor *tensor_adopt(gpuc_context *context, tensor_storage *storage, gpuc_d
         storage_release(context, storage);
         return NULL;
     }
-    *tensor = (gpuc_tensor){.context = context, .storage = storage, .dtype = dtype, .layout = *layout};
+    memory_clear(tensor, sizeof *tensor);
+    tensor->context = context;
+    tensor->storage = storage;
+    tensor->dtype = dtype;
+    tensor->layout = *layout;
     scope_adopt(tensor);
     return tensor;
 }

@@ -56,6 +56,10 @@ void memory_free(void *memory) {
     free(memory);
 }
 
+void memory_clear(void *memory, size_t size) {
+    memset(memory, 0, size);
+}
+
 long memory_live_allocations(void) {
     return live_allocations;
 }

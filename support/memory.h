@@ -14,6 +14,9 @@ void *memory_resize(void *memory, size_t count, size_t size);
 char *memory_copy_string(const char *string);
 void memory_free(void *memory);
 
+// memset() to zero. For a struct of a few hundred bytes, what compilers inline takes several times as long to start.
+void memory_clear(void *memory, size_t size);
+
 // Allocations that have not been freed, over all threads.
 long memory_live_allocations(void);
 

@@ -277,7 +277,8 @@ TEST(graphs_agree_with_eager_calls) {
                                 "    sums[this.thread.y][this.thread.x] += a[this.thread.y][this.thread.x];"
                                 "}"),
     };
-    uint64_t first = getenv("GPUC_TEST_SEED") ? strtoull(getenv("GPUC_TEST_SEED"), NULL, 10) : 1;
+    const char *chosen = getenv("GPUC_TEST_SEED");
+    uint64_t first = chosen ? strtoull(chosen, NULL, 10) : 1;
     for (uint64_t seed = first; seed < first + (tests_everything() ? 20 : 1); seed++) {
         gpuc_scope scope = gpuc_scope_begin(gpu);
         compare(&kernels, seed, tests_everything() ? MOST_MOVES : 6, NULL);

@@ -42,12 +42,15 @@ static void destroy_resident(resident *self) {
 
 gpuc_function *gpuc_create_function(gpuc_context *context, gpuc_build_handler *build, void *state,
                                     const gpuc_function_options *options) {
+    if (!context || !build) {
+        if (context)
+            fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_create_function: the build handler is NULL");
+        fail_propagated();
+        return NULL;
+    }
     gpuc_function_options chosen;
     gpuc_function made = {.resident.destroy = destroy_resident, .context = context, .build = build, .state = state};
-    gpuc_status status = !context ? fail_propagated()
-                         : !build ? fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_create_function: the build handler is NULL")
-                                  : GPUC_OK;
-    if (status != GPUC_OK || read_options("gpuc_function_options", options, &chosen, sizeof chosen) != GPUC_OK ||
+    if (read_options("gpuc_function_options", options, &chosen, sizeof chosen) != GPUC_OK ||
         read_options("gpuc_graph_options", chosen.graph, &made.options, sizeof made.options) != GPUC_OK)
         return NULL;
     gpuc_function *function = memory_allocate(1, sizeof *function);

@@ -44,12 +44,10 @@ static gpuc_status match(const gpuc_graph *graph, const gpuc_value *values, size
              graph->input_count == 1 ? "" : "s", count);
         return list_inputs(graph);
     }
-    for (graph_input *input = graph->inputs; input; input = input->next) {
-        while (!input->given && values->name)
-            values++;
-        if (!input->given)
-            input->given = values++;
-    }
+    size_t next = 0;
+    for (graph_input *input = graph->inputs; input; input = input->next)
+        for (; !input->given && next < count; next++)
+            input->given = values[next].name ? NULL : &values[next];
     return GPUC_OK;
 }
 
@@ -118,7 +116,7 @@ gpuc_status inputs_match(gpuc_graph *graph, const gpuc_value *values, size_t cou
         if (values[i].kind == GPUC_VALUE_TENSOR && !values[i].as.tensor)
             return fail_propagated();
     gpuc_status status = match(graph, values, count);
-    for (const graph_input *input = graph->inputs; input && status == GPUC_OK; input = input->next)
+    for (const graph_input *input = graph->inputs; input && input->given && status == GPUC_OK; input = input->next)
         status = input->given->kind == GPUC_VALUE_TENSOR ? check_tensor(graph, &input->port, input->given->as.tensor)
                                                          : check_number(input);
     return status;

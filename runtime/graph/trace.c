@@ -283,7 +283,7 @@ static gpuc_status make_outputs(gpuc_graph *graph, const bound_call *bound, cons
 }
 
 static gpuc_status record(gpuc_graph *graph, shared_source *source, const bound_call *bound, gpuc_tensor **handles) {
-    call_description description;
+    call_description description = {0};
     graph_view inputs[MAX_INPUTS];
     graph_view results[MAX_RESULTS];
     graph_call call = {.source = source, .call = bound->call, .inputs = inputs, .results = results};
