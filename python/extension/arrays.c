@@ -89,7 +89,7 @@ static gpuc_tensor *wrap_view(context_object *context, PyObject *array, gpuc_dty
 
 // The reference to the array keeps its memory, so the buffer need not be held as well.
 gpuc_tensor *wrap_array(context_object *context, PyObject *array) {
-    PyObject *dtype = PyObject_GetAttr(array, python.dtype_attribute);
+    PyObject *dtype = PyObject_GetAttr(array, python.dtype);
     PyObject *name = dtype ? PyDict_GetItemWithError(python.dtype_names, dtype) : NULL;
     Py_XDECREF(dtype);
     Py_buffer view;

@@ -114,9 +114,9 @@ typedef struct handle_object {
 // The extension's own classes, and what the package gives it.
 typedef struct python_names {
     PyTypeObject *context, *handle, *memory, *tensor, *ndarray, *numpy_scalar;
-    PyObject *make_error;           // from a gpuc_error as a dict
-    PyObject *dtypes, *dtype_names; // dicts from names such as "f32" to NumPy's types, and back
-    PyObject *dtype_attribute;
+    PyObject *make_error;             // from a gpuc_error as a dict
+    PyObject *dtypes, *dtype_names;   // dicts from names such as "f32" to NumPy's types, and back
+    PyObject *dtype, *item, *asarray; // the names of attributes, interned
 } python_names;
 
 extern python_names python;

@@ -132,7 +132,7 @@ static bool tensor_to_c(call *current, const c_member *member, PyObject *object,
             return *place != NULL;
     }
     if (!PyObject_TypeCheck(object, python.handle))
-        object = keep(current, PyObject_CallMethod((PyObject *)current->context, "asarray", "(O)", object));
+        object = keep(current, PyObject_CallMethodObjArgs((PyObject *)current->context, python.asarray, object, NULL));
     return object && handle_to_c(current, member, &tensor_type, object, (void **)place);
 }
 
@@ -150,7 +150,7 @@ static bool value_to_c(call *current, const c_member *member, PyObject *object, 
     if (PyDict_CheckExact(object) && PyDict_Size(object) == 1)
         PyDict_Next(object, &(Py_ssize_t){0}, &name, &object);
     if (PyObject_TypeCheck(object, python.numpy_scalar))
-        object = keep(current, PyObject_CallMethod(object, "item", NULL));
+        object = keep(current, PyObject_CallMethodObjArgs(object, python.item, NULL));
     if (!object)
         return false;
     bool is_converted = true;

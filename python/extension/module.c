@@ -117,6 +117,11 @@ static PyObject *module_connect(PyObject *module, PyObject *arguments) {
     return Py_NewRef(Py_None);
 }
 
+static bool intern(const char *text, PyObject **name) {
+    *name = PyUnicode_InternFromString(text);
+    return *name != NULL;
+}
+
 static bool add_type(PyObject *module, PyType_Spec *spec, PyTypeObject **type) {
     *type = (PyTypeObject *)PyType_FromSpec(spec);
     return *type && PyModule_AddType(module, *type) == 0;
@@ -141,8 +146,8 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "gpuc._library
 
 PyMODINIT_FUNC PyInit__library(void) { // NOLINT(bugprone-reserved-identifier): Python chooses the name
     PyObject *module = PyModule_Create(&definition);
-    python.dtype_attribute = module ? PyUnicode_InternFromString("dtype") : NULL;
-    bool is_ready = python.dtype_attribute && add_type(module, &context_spec, &python.context) &&
+    bool is_ready = module && intern("dtype", &python.dtype) && intern("item", &python.item) &&
+                    intern("asarray", &python.asarray) && add_type(module, &context_spec, &python.context) &&
                     add_type(module, &handle_spec, &python.handle) && add_type(module, &memory_spec, &python.memory);
     for (c_function *function = functions; is_ready && function->method.ml_name; function++)
         is_ready = add_function(module, function);

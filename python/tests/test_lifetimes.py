@@ -38,13 +38,14 @@ def test_calls_leak_nothing(gpu):
 
     def held():
         gc.collect()
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()  # which holds attributes' names
         return sys.getrefcount(array), sys.getrefcount(gpu), gpu.stats["tensor_bytes"]
 
     work()
     before, blocks = held(), sys.getallocatedblocks()
     for _ in range(1000):
         work()
-    assert held() == before and sys.getallocatedblocks() - blocks < 500
+    assert held() == before and sys.getallocatedblocks() - blocks < 100
 
 
 def test_objects_go_in_any_order(device):
