@@ -2,11 +2,10 @@
 # make install      puts them under PREFIX, with the headers and the manual; see also uninstall and dist
 # make demo         the examples, checked against plain C; installs missing Debian or Ubuntu packages first
 # make test         the test suite; installs the same packages first
-# make test-matrix  the Vulkan suites on other drivers, and with a discrete GPU's paths forced
-# make test-operators  every operator with every element type; test-peers compares them with PyTorch and NumPy
-# make test-onnx    ONNX's own tests, and small exported models against ONNX Runtime
-# make test-spills  compiles the benchmark's kernels for an AMD GPU, and fails if one spills registers
-# make bench        the benchmarks behind docs/performance.md; bench-cpu, -vulkan, -peers and -operators run one each
+# make test-NAME    a longer suite, of those in docs/testing.md
+# make models       downloads the models that the examples classify and generate run
+# make python       the Python package, in build/python; `pip install .` installs it
+# make bench        the benchmarks; docs/performance.md has a target for each
 # make gpu-report   a folder that tests and times gpuc on another machine's GPU
 # make lint         clang-format, clang-tidy, ruff and mypy
 

@@ -16,6 +16,7 @@ bench:
 	@$(MAKE) --no-print-directory bench-operators
 	@$(MAKE) --no-print-directory bench-models
 	@$(MAKE) --no-print-directory bench-onnx
+	@$(MAKE) --no-print-directory bench-python
 
 bench-cpu:
 	@tools/packages.sh build bench

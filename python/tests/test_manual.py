@@ -1,4 +1,4 @@
-"""Runs the Python of docs/python.md from top to bottom. A comment after print() is what that must print."""
+"""Runs the Python of the README and docs/python.md in order. A comment after print() is what that must print."""
 
 import re
 
@@ -6,7 +6,8 @@ from support import ROOT, run_python
 
 
 def test_the_manual(device, tmp_path, monkeypatch):
-    program = "".join(re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.S | re.M))
+    pages = (ROOT / "README.md").read_text() + (ROOT / "docs/python.md").read_text()
+    program = "".join(re.findall(r"^```python\n(.*?)^```", pages, re.S | re.M))
     expected = re.findall(r"^\s*print\(.*\) +# (.*)", program, re.M)
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.setenv("GPUC_DEVICE", device)
