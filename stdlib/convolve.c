@@ -87,9 +87,10 @@ static gpuc_tensor *convolve_depthwise(gpuc_tensor *images, gpuc_tensor *w, gpuc
     const int64_t *sizes = shape.sizes;
     w = row_major(permuted(computed_as(w, dtype), GPUC_AXES(1, 2, 3, 0)),
                   GPUC_SHAPE(moves.down.taps, moves.across.taps, sizes[1]));
+    images = with_channels_last(computed_as(images, dtype));
     gpuc_shape stored = GPUC_SHAPE(sizes[0], sizes[2], sizes[3], sizes[1]);
-    return CALL_LAYER(KERNEL(convolve, conv2d_depthwise), w, dtype, &stored, GPUC_VALUE(computed_as(images, dtype)),
-                      GPUC_VALUE(w), GPUC_VALUE(bias_computed_as(bias, w, dtype)), WINDOW_ARGUMENTS(moves));
+    return CALL_LAYER(KERNEL(convolve, conv2d_depthwise), w, dtype, &stored, GPUC_VALUE(images), GPUC_VALUE(w),
+                      GPUC_VALUE(bias_computed_as(bias, w, dtype)), WINDOW_ARGUMENTS(moves));
 }
 
 // `w` is [O, C / groups, KH, KW], and the result [N, O, OH, OW].
@@ -104,7 +105,7 @@ static gpuc_tensor *convolve_images(gpuc_tensor *images, gpuc_tensor *w, gpuc_te
     bool is_plain_product = moves.down.taps * moves.across.taps == 1 && moves.down.stride * moves.across.stride == 1;
     if (may_go_last && shape.sizes[1] / groups >= FEWEST_CHANNELS_LAST && (is_last || !is_plain_product))
         return permuted(convolve_by_pixel(images, w, bias, groups, moves, shape), GPUC_AXES(0, 3, 1, 2));
-    if (may_go_last && is_depthwise && is_last)
+    if (may_go_last && is_depthwise && (is_last || shape.sizes[3] < FEWEST_CHANNELS_LAST))
         return permuted(convolve_depthwise(images, w, bias, moves, shape), GPUC_AXES(0, 3, 1, 2));
     return convolve(KERNEL(convolve, conv2d), images, as_rows(w), bias, groups, moves, shape);
 }
