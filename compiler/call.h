@@ -23,7 +23,8 @@ typedef enum input_kind {
 typedef struct input_type {
     uint8_t kind, dtype, rank;
     uint8_t is_image : 1;
-    uint8_t quant_format : 7;
+    uint8_t is_steady : 1; // a launch that reads only such tensors will run once, however often the call does
+    uint8_t quant_format : 6;
 } input_type;
 
 // Signatures are compared and hashed as bytes, so this has no padding, and what is unused is zero.

@@ -78,6 +78,7 @@ static ir_array *copy_array(ir_program *program, const ir_array *own) {
     ir_array *copy = ir_new_array(program, own->kind, own->name, own->dtype, imported(program, own->sizes));
     copy->strides = imported(program, own->strides);
     copy->offset = own->offset->baked;
+    copy->is_steady = own->is_steady;
     copy->contents = own->contents;
     if (own->packing.format)
         copy->packing = (ir_packing){own->packing.format, own->packing.group->baked, own->packing.code_words->baked,

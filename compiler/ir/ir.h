@@ -45,6 +45,7 @@ typedef struct ir_array {
     ir_node *offset;
     int input;              // which of the call's inputs or results it is
     bool is_image;          // of a result
+    bool is_steady;         // of an input, as in input_type
     const scalar *contents; // of a table
     ir_packing packing;     // of an input
 } ir_array;

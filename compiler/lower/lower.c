@@ -49,6 +49,7 @@ static void declare_inputs(lowerer *self, slot_reader *slots) {
         tensor->strides = layout.strides;
         tensor->offset = layout.offset;
         tensor->packing = layout.packing;
+        tensor->is_steady = given.is_steady;
         tensor->input = i;
         self->inputs[i].tensor = tensor;
     }

@@ -52,7 +52,7 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     axis_set readers = axes_among(program, &self->known, self->known.axes & ~sources_of(&self->known, node));
     int64_t size = dtypes[node->array->dtype].size, tiles = constant_product(program, readers.extents);
     int64_t panel = constant_product(program, list_between(sizes, chosen, sizes.count));
-    if (tiles < 2 || panel == 0 || panel * size > LARGEST_PANEL_BYTES ||
+    if (tiles < 1 || panel == 0 || panel * size > LARGEST_PANEL_BYTES ||
         constant_product(program, sizes) * size < SMALLEST_BYTES)
         return false;
     int64_t lanes = sizes.items[sizes.count - 1]->value.integer, share = (lanes + tiles - 1) / tiles;

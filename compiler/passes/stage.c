@@ -9,7 +9,7 @@
 #include "compiler/passes/outline.h"
 
 // How many times an operand must be read for a copy to pay, if it has to be gathered, and if it merely jumps from row
-// to row, which costs cache sets and pages.
+// to row, which costs cache sets and pages. The copy of a graph's weights is made only once, and so pays as soon.
 enum {
     GATHERED_READS = 3,
     JUMPING_READS = 48,
@@ -34,8 +34,10 @@ static bool choose(ir_program *program, outline *planned) {
     if (!is_gathered && !jumps(program, planned, loop, workgroup))
         return false;
     ir_node *room = ir_with(program, IR_MIN, ir_with(program, IR_MUL, elements_of_call(program), 2), MAX_ELEMENTS);
+    int reads =
+        is_gathered || (load->array->is_steady && !load->array->packing.format) ? GATHERED_READS : JUMPING_READS;
     planned->name = "panel";
-    return ir_exceeds(program, planned->repeats, (is_gathered ? GATHERED_READS : JUMPING_READS) - 1) &&
+    return ir_exceeds(program, planned->repeats, reads - 1) &&
            ir_decide(program, ir_binary(program, IR_LE, planned->threads, room));
 }
 

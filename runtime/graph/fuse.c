@@ -74,6 +74,13 @@ static void note_steadiness(fuser *self, int index) {
     self->calls[index].is_folded = is_steady && bytes[1] <= 2 * bytes[0] + SMALL_CONSTANT_BYTES;
 }
 
+// Tells the scheduler which inputs it can prepare at no cost to a run.
+static void mark_steady_inputs(const fuser *self, graph_call *call) {
+    for (int i = 0; !call->compiled && i < call->call.signature.input_count; i++)
+        if (call->inputs[i].buffer != NO_BUFFER)
+            call->call.signature.inputs[i].is_steady = self->buffers[call->inputs[i].buffer].is_steady;
+}
+
 static bool can_be_fused(const graph_call *call) {
     return call->traits.is_fusable && !call->compiled && !call->call.signature.is_tuned && !*call->source->parsed->map;
 }
@@ -98,6 +105,7 @@ static gpuc_status gather_facts(fuser *self) {
             facts->strides[axis] = call->results->layout.strides[axis];
         if (note_uses(self, i, is_in_place) != GPUC_OK)
             return GPUC_ERROR_OUT_OF_MEMORY;
+        mark_steady_inputs(self, &trace->calls[i]);
         note_steadiness(self, i);
     }
     return GPUC_OK;
