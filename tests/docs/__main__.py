@@ -49,7 +49,8 @@ class Reader:
     def __init__(self, folder, build):
         self.folder = folder
         (folder / "build").symlink_to(build)
-        (folder / "examples").symlink_to(Path("examples").resolve())
+        for name in ("examples", "tests"):
+            (folder / name).symlink_to(Path(name).resolve())
         installed = build / "installed"
         self.environment = os.environ | {
             "PATH": f"{installed}/bin:{os.environ['PATH']}",
