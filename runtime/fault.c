@@ -257,11 +257,15 @@ static void describe_fault(text *message, const call_outcome *culprit, const pla
         describe_loop_limit(message, culprit, site);
         return;
     }
+    int32_t index = culprit->fault->index; // a wider one has been clamped
     if (site->status == GPUC_ERROR_ASSERTION)
         text_format(message, "assertion failed%s%s", *site->subject ? ": " : "", site->subject);
     else
-        text_format(message, "index %" PRId32 " is out of range for '%s' on an axis of size %" PRId32,
-                    culprit->fault->index, site->subject, culprit->fault->size);
+        text_format(message, "index %" PRId32 "%s is out of range for '%s' on an axis of size %" PRId32, index,
+                    index == INT32_MAX   ? " or more"
+                    : index == INT32_MIN ? " or less"
+                                         : "",
+                    site->subject, culprit->fault->size);
     describe_thread(message, culprit);
 }
 

@@ -45,10 +45,16 @@ static bool begin_with_terms(operation *call, const char *name, const term *term
 #define BEGIN_WITH_TERMS(call, name, ...) \
     begin_with_terms((call), (name), (term[]){__VA_ARGS__}, COUNT_OF(((term[]){__VA_ARGS__})))
 
+// Only a tensor of rank 0 can be wider than an integer result. It wraps to that type first, as in PyTorch.
+static gpuc_tensor *tensor_brought_to(gpuc_tensor *tensor, gpuc_dtype dtype) {
+    bool wraps = dtype != GPUC_DTYPE_AUTO && dtype_is_integer(dtype) && gpuc_tensor_shape(tensor).rank == 0;
+    return wraps ? as_dtype(tensor, dtype) : computed_as(tensor, dtype);
+}
+
 // A number for a half keeps the digits of a float, as the result is rounded only once.
 static gpuc_value brought_to(const operation *call, gpuc_value value, gpuc_dtype dtype) {
     if (value.kind == GPUC_VALUE_TENSOR)
-        return GPUC_VALUE(computed_as(value.as.tensor, dtype));
+        return GPUC_VALUE(tensor_brought_to(value.as.tensor, dtype));
     return number_as(call->scope.context, value, dtype_is_float(dtype) ? dtypes[dtype].computed_as : dtype);
 }
 
@@ -182,8 +188,9 @@ gpuc_tensor *gpuc_clamp_values(gpuc_tensor *x, gpuc_value low, gpuc_value high) 
     if (!BEGIN_WITH_TERMS(&call, "clamp", TERM(x), TERM(low), TERM(high)))
         return NULL;
     gpuc_dtype dtype = promote(ARGUMENTS(GPUC_VALUE(x), low, high));
-    return operation_end(&call, CALL_FOR_EACH(KERNEL(binary, each_clamp), dtype, GPUC_VALUE(computed_as(x, dtype)),
-                                              brought_to(&call, low, dtype), brought_to(&call, high, dtype)));
+    return operation_end(&call,
+                         CALL_FOR_EACH(KERNEL(binary, each_clamp), dtype, GPUC_VALUE(tensor_brought_to(x, dtype)),
+                                       brought_to(&call, low, dtype), brought_to(&call, high, dtype)));
 }
 
 gpuc_tensor *(gpuc_where)(gpuc_tensor *condition, gpuc_tensor *a, gpuc_tensor *b) {

@@ -30,6 +30,16 @@ static gpuc_status read_all(gpuc_tensor *tensor) {
     return gpuc_read(tensor, GPUC_F32, test_memory(count, sizeof(float)), count);
 }
 
+TEST(an_index_that_no_int_holds_is_not_reported_as_its_low_bits) {
+    if (!test_needs(gpuc_device(gpu)->has_long, "long"))
+        return;
+    CHECK_ERROR(read_all(gpuc_gather(table(), gpuc_scalar(gpu, GPUC_I64, 0x1p32 + 1), 0)), out_of_range,
+                "index 2147483647 or more is out of range");
+    CHECK_ERROR(read_all(gpuc_gather(table(), gpuc_scalar(gpu, GPUC_I64, -0x1p32), 0)), out_of_range,
+                "index -2147483648 or less is out of range");
+    CHECK_ERROR(read_all(gpuc_gather(table(), gpuc_scalar(gpu, GPUC_I64, -4), 0)), out_of_range, "index -4 is out");
+}
+
 TEST(a_fault_names_the_line_the_first_thread_the_index_and_the_size) {
     gpuc_kernel *lookup = checked_lookup();
     gpuc_tensor *indexes = gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(2, 3), (int32_t[]){0, 1, 2, 0, -7, 3});

@@ -372,6 +372,15 @@ TEST(long_integers_keep_every_bit) {
         CHECK(out[0] == 2 && out[1] == 2 - INT64_MAX);
 }
 
+// The expected values are PyTorch's.
+TEST(an_integer_of_rank_0_wraps_to_the_type_of_the_result_first) {
+    gpuc_tensor *bytes = gpuc_from_host(gpu, GPUC_U8, GPUC_SHAPE(4), (uint8_t[]){0, 44, 45, 200});
+    gpuc_tensor *wide = gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(), &(int32_t){300});
+    CHECK_VALUES(gpuc_maximum(bytes, wide), 44, 44, 45, 200);
+    CHECK_VALUES(gpuc_equal(bytes, wide), 0, 1, 0, 0);
+    CHECK_VALUES(gpuc_clamp(wide, 0, bytes), 0, 44, 44, 44);
+}
+
 TEST(mixed_types_promote_as_in_pytorch) {
     CHECK_VECTOR(gpuc_add(VECTOR(GPUC_U8, uint8_t, 200, 1), VECTOR(GPUC_I8, int8_t, 100, -7)), GPUC_I16, 300, -6);
     CHECK_VECTOR(gpuc_add(VECTOR(GPUC_I64, int64_t, 1, -2), VECTOR(GPUC_F16, uint16_t, 0x3800, 0x3800)), GPUC_F16, 1.5,

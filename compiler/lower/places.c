@@ -79,16 +79,26 @@ static ir_node *is_inside(ir_program *program, ir_node *index, ir_node *size) {
     return ir_binary(program, IR_INSIDE, ir_convert(program, GPUC_I32, index), size);
 }
 
+// A fault's record has room for an int, so an index beyond that is reported as the nearest one.
+static ir_node *reported_index(ir_program *program, ir_node *index) {
+    if (index->type == GPUC_I64)
+        index = ir_with(program, IR_MAX, index, INT32_MIN);
+    if (index->type == GPUC_I64 || index->type == GPUC_U64 || index->type == GPUC_U32)
+        index = ir_with(program, IR_MIN, index, INT32_MAX);
+    return ir_convert(program, GPUC_I32, index);
+}
+
 place index_place(lowerer *self, place whole, ir_node *index, bool may_fault) {
     ir_program *program = self->program;
     ir_list axes = remaining_axes(&whole);
     ir_node *size = axes.count > 0 ? place_sizes(self, &whole).items[0] : ir_int(program, whole.width);
     ir_node *inside = is_inside(program, index, size);
-    index = ir_convert(program, GPUC_I32, index);
     if (may_fault && self->checks && !ir_is(inside, true)) {
         int site = ir_new_site(program, GPUC_ERROR_INDEX_OUT_OF_RANGE, program->at, whole.name);
-        ir_fault(program, site, ir_unary(program, IR_NOT, inside), self->thread_number, index, size);
+        ir_fault(program, site, ir_unary(program, IR_NOT, inside), self->thread_number, reported_index(program, index),
+                 size);
     }
+    index = ir_convert(program, GPUC_I32, index);
     if (whole.is_image && axes.count == 3)
         index = count_from_bottom(program, index, size);
     ir_list indexes = whole.is_flat ? ir_unflatten(program, index, axes) : ir_list_of(program, index);

@@ -73,9 +73,10 @@ static const char *describe_fault(fault first, const site *sites, int rank, cons
         return out_of_memory;
     const site *where = &sites[first.site];
     int length = sprintf(message, "%.600s", where->text);
+    const char *beyond = first.index == INT32_MAX ? " or more" : first.index == INT32_MIN ? " or less" : "";
     if (where->array)
-        length += sprintf(message + length, "index %d is out of range for '%.100s' on an axis of size %d", first.index,
-                          where->array, first.size);
+        length += sprintf(message + length, "index %d%s is out of range for '%.100s' on an axis of size %d",
+                          first.index, beyond, where->array, first.size);
     if (rank > 3)
         sprintf(message + length, ", in thread %d, counting in row-major order", first.thread);
     for (int i = 0; rank <= 3 && i < rank; i++) {
