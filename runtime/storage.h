@@ -24,6 +24,7 @@ typedef struct tensor_storage {
     // What graphs need to know of it. Traces go by their numbers, and 0 is none.
     uint64_t traced_in; // it has no buffer, and stands for that trace's `traced_as`
     uint64_t made_in;   // it was allocated while that trace was recording
+    uint64_t stale_in;  // it is a result of a graph that has since run inside that trace
     int traced_as;
     uint32_t pins; // graphs that launch on its buffer, which therefore cannot be exchanged
     bool is_blank; // it holds the zeros that it was allocated with

@@ -26,6 +26,17 @@ static void rebuild(gpuc_tensor *tensor, tensor_storage *storage, gpuc_dtype dty
     tensor->layout = *layout;
 }
 
+// A graph would go on writing the storage that its result had.
+static gpuc_status check_rebuildable(const char *caller, const gpuc_tensor *tensor) {
+    gpuc_status status = tensor_check(caller, tensor);
+    if (status == GPUC_OK && tensor->is_lent)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT,
+                    "%s: the tensor is a graph's result, and the graph owns the handle\n"
+                    "    hint: use a view of it; to have a run write a tensor of yours, use gpuc_graph_state()",
+                    caller);
+    return status;
+}
+
 static uint64_t bytes_of(gpuc_dtype dtype, const gpuc_shape *shape) {
     return (uint64_t)shape_count(shape) * gpuc_dtype_size(dtype);
 }
@@ -98,12 +109,12 @@ static gpuc_status make_placeholder(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_
 }
 
 gpuc_status gpuc_deallocate(gpuc_tensor *tensor) {
-    gpuc_status status = tensor_check("gpuc_deallocate", tensor);
+    gpuc_status status = check_rebuildable("gpuc_deallocate", tensor);
     return status == GPUC_OK ? make_placeholder(tensor, tensor->dtype, tensor->layout.shape) : status;
 }
 
 gpuc_status gpuc_clear(gpuc_tensor *tensor) {
-    if (tensor_check("gpuc_clear", tensor) != GPUC_OK ||
+    if (check_rebuildable("gpuc_clear", tensor) != GPUC_OK ||
         make_placeholder(tensor, tensor->dtype, GPUC_SHAPE(0)) != GPUC_OK)
         return fail_propagated();
     tensor->format[0] = '\0';
@@ -163,7 +174,9 @@ gpuc_tensor *gpuc_view_as(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_shape shap
 }
 
 gpuc_status gpuc_redescribe(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_shape shape) {
-    if (tensor_is_present(tensor) && storage_is_placeholder(tensor->storage))
+    if (check_rebuildable("gpuc_redescribe", tensor) != GPUC_OK)
+        return fail_propagated();
+    if (storage_is_placeholder(tensor->storage))
         return description_check(tensor->context, dtype, &shape) == GPUC_OK ? make_placeholder(tensor, dtype, shape)
                                                                             : fail_propagated();
     tensor_layout layout = {0};
@@ -174,7 +187,7 @@ gpuc_status gpuc_redescribe(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_shape sh
 }
 
 gpuc_status gpuc_share_storage(gpuc_tensor *tensor, gpuc_tensor *source) {
-    if (!source || tensor_check("gpuc_share_storage", tensor) != GPUC_OK)
+    if (!source || check_rebuildable("gpuc_share_storage", tensor) != GPUC_OK)
         return fail_propagated();
     if (tensor_is_present(source) && source->context != tensor->context)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_share_storage: the tensors belong to different contexts");

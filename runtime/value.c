@@ -1,5 +1,5 @@
 // The constructors of gpuc_value, which are functions so that callers in other languages can use them.
-#include <gpuc.h>
+#include "runtime/value.h"
 
 gpuc_value gpuc_tensor_value(gpuc_tensor *tensor) {
     return (gpuc_value){.kind = GPUC_VALUE_TENSOR, .as.tensor = tensor};
@@ -24,4 +24,20 @@ gpuc_value gpuc_bool_value(bool boolean) {
 gpuc_value gpuc_named_value(const char *name, gpuc_value value) {
     value.name = name;
     return value;
+}
+
+gpuc_dtype number_dtype(const gpuc_value *value) {
+    switch (value->kind) {
+    case GPUC_VALUE_INT:
+        return GPUC_I64;
+    case GPUC_VALUE_UINT:
+        return GPUC_U64;
+    case GPUC_VALUE_FLOAT:
+        return GPUC_F64;
+    case GPUC_VALUE_BOOL:
+        return GPUC_BOOL;
+    case GPUC_VALUE_TENSOR:
+        break;
+    }
+    return GPUC_DTYPE_AUTO;
 }

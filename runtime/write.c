@@ -5,6 +5,7 @@
 #include "runtime/in_place.h"
 #include "runtime/overlap.h"
 #include "runtime/tensor.h"
+#include "runtime/value.h"
 #include "support/memory.h"
 
 #include <string.h>
@@ -126,13 +127,9 @@ gpuc_status gpuc_write(gpuc_tensor *tensor, gpuc_dtype dtype, const void *data, 
 }
 
 static gpuc_status encode_number(gpuc_value number, gpuc_dtype dtype, uint64_t *element) {
-    static const gpuc_dtype given_as[] = {[GPUC_VALUE_INT] = GPUC_I64,
-                                          [GPUC_VALUE_FLOAT] = GPUC_F64,
-                                          [GPUC_VALUE_BOOL] = GPUC_BOOL,
-                                          [GPUC_VALUE_UINT] = GPUC_U64};
-    if ((size_t)number.kind >= COUNT_OF(given_as) || !given_as[number.kind])
+    if (!number_dtype(&number))
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_fill takes a number; for a tensor, use gpuc_copy");
-    element_convert(&number.as, given_as[number.kind], element, dtype);
+    element_convert(&number.as, number_dtype(&number), element, dtype);
     return GPUC_OK;
 }
 

@@ -1,6 +1,7 @@
 // A network's list of layers.
 #include "stdlib/network.h"
 
+#include "runtime/tensor.h"
 #include "support/memory.h"
 
 #include <stdio.h>
@@ -24,14 +25,10 @@ gpuc_network *gpuc_create_network(gpuc_context *context) {
     return network;
 }
 
-static bool is_present(const gpuc_tensor *tensor) {
-    return tensor && tensor != GPUC_NONE;
-}
-
 static void destroy_layer(gpuc_layer *layer) {
-    if (is_present(layer->settings.weights))
+    if (tensor_is_present(layer->settings.weights))
         gpuc_release(layer->settings.weights);
-    if (is_present(layer->settings.bias))
+    if (tensor_is_present(layer->settings.bias))
         gpuc_release(layer->settings.bias);
     memory_free(layer->name);
     memory_free(layer);
@@ -57,7 +54,7 @@ gpuc_status network_refuse(gpuc_network *network, gpuc_status status) {
 
 // ---- Questions
 
-static gpuc_layer *layer_named(const gpuc_network *network, const char *name) {
+gpuc_layer *network_layer_named(const gpuc_network *network, const char *name) {
     for (size_t i = 0; name && i < network->layer_count; i++)
         if (strcmp(network->layers[i]->name, name) == 0)
             return network->layers[i];
@@ -79,7 +76,7 @@ gpuc_layer *gpuc_network_layer(gpuc_network *network, size_t index) {
 }
 
 gpuc_layer *gpuc_network_find_layer(gpuc_network *network, const char *name) {
-    gpuc_layer *found = network ? layer_named(network, name) : NULL;
+    gpuc_layer *found = network ? network_layer_named(network, name) : NULL;
     if (!network)
         fail_propagated();
     else if (!found)
@@ -104,9 +101,9 @@ static gpuc_status check_layer(const gpuc_network *network, const char *name, gp
     }
     const gpuc_tensor *held[] = {settings->weights, settings->bias};
     for (size_t i = 0; i < COUNT_OF(held); i++)
-        if (is_present(held[i]) && gpuc_tensor_context(held[i]) != network->context)
+        if (tensor_is_present(held[i]) && gpuc_tensor_context(held[i]) != network->context)
             return fail(GPUC_ERROR_INVALID_ARGUMENT, "layer '%s': a tensor belongs to another context", name);
-    if (layer_named(network, name))
+    if (network_layer_named(network, name))
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "the network already has a layer named '%s'", name);
     return GPUC_OK;
 }
@@ -145,7 +142,7 @@ gpuc_layer *network_add(gpuc_network *network, const layer_kind *kind, const cha
     char made_up[64];
     for (size_t number = network->layer_count; !name; number++) {
         snprintf(made_up, sizeof made_up, "%s_%zu", kind->name, number);
-        name = layer_named(network, made_up) ? NULL : made_up;
+        name = network_layer_named(network, made_up) ? NULL : made_up;
     }
     gpuc_status status = check_layer(network, name, operands, count, &settings);
     gpuc_layer *layer = status == GPUC_OK ? new_layer(network, name, operands, count) : NULL;
@@ -155,9 +152,9 @@ gpuc_layer *network_add(gpuc_network *network, const layer_kind *kind, const cha
     }
     layer->kind = kind;
     layer->settings = settings;
-    if (is_present(settings.weights))
+    if (tensor_is_present(settings.weights))
         gpuc_retain(settings.weights);
-    if (is_present(settings.bias))
+    if (tensor_is_present(settings.bias))
         gpuc_retain(settings.bias);
     return layer;
 }

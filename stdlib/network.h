@@ -77,12 +77,15 @@ struct gpuc_network {
     char refusal[REFUSAL_CAPACITY];
 };
 
-extern const layer_kind input_kind;
+extern const layer_kind input_layer_kind;
 
 gpuc_layer *network_add(gpuc_network *network, const layer_kind *kind, const char *name, gpuc_layer *const *operands,
                         size_t count, layer_settings settings);
 
 // Keeps the last error, if it is the network's first. Returns `status`.
 gpuc_status network_refuse(gpuc_network *network, gpuc_status status);
+
+// NULL if there is none, or if the name is NULL.
+gpuc_layer *network_layer_named(const gpuc_network *network, const char *name);
 
 #endif

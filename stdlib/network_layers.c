@@ -20,10 +20,10 @@ static gpuc_layer *add_weighted(gpuc_network *network, const layer_kind *kind, c
 
 // ---- Sources
 
-const layer_kind input_kind = {"input", HAS_SHAPE, NULL};
+const layer_kind input_layer_kind = {"input", HAS_SHAPE, NULL};
 
 gpuc_layer *gpuc_network_add_input(gpuc_network *network, const char *name, gpuc_dtype dtype, gpuc_shape shape) {
-    return network_add(network, &input_kind, name, NULL, 0, (layer_settings){.variant = dtype, .shape = shape});
+    return network_add(network, &input_layer_kind, name, NULL, 0, (layer_settings){.variant = dtype, .shape = shape});
 }
 
 static gpuc_tensor *constant(const gpuc_layer *layer, gpuc_tensor *const *operands) {

@@ -1,4 +1,5 @@
 // Tracing a network's layers: all that its outputs read, to build it, or those with no shape yet, to learn one.
+#include "runtime/graph/trace.h"
 #include "stdlib/network.h"
 #include "support/memory.h"
 
@@ -46,7 +47,7 @@ static gpuc_tensor *declare_input(gpuc_graph *graph, const gpuc_layer *input) {
 }
 
 static gpuc_status apply(walk *self, const gpuc_layer *layer) {
-    if (layer->kind == &input_kind)
+    if (layer->kind == &input_layer_kind)
         return record(self, layer, declare_input(self->graph, layer));
     for (size_t i = 0; i < layer->operand_count; i++)
         self->operands[i] = self->outputs[layer->operands[i]->index];
@@ -132,7 +133,7 @@ static gpuc_status mark_outputs(const walk *self) {
 static gpuc_status trace_layers(walk *self) {
     gpuc_layer *const *layers = self->network->layers;
     for (size_t i = self->network->layer_count; i-- > 0;) {
-        self->is_needed[i] |= layers[i]->output_number > 0 || layers[i]->kind == &input_kind;
+        self->is_needed[i] |= layers[i]->output_number > 0 || layers[i]->kind == &input_layer_kind;
         if (self->is_needed[i])
             need_operands(self, layers[i]);
     }
@@ -158,6 +159,11 @@ static gpuc_status take_input(walk *self, const gpuc_layer *input, gpuc_tensor *
     gpuc_dtype dtype = (gpuc_dtype)input->settings.variant;
     if (!given)
         return fail_propagated();
+    const char *name = trace_input_name(self->graph, given);
+    const gpuc_layer *namesake = network_layer_named(self->network, name);
+    if (namesake && namesake != input && namesake->kind == &input_layer_kind)
+        return fail(GPUC_ERROR_INVALID_ARGUMENT,
+                    "'%s' is given in the place of '%s'; inputs go in the order of their adding", name, input->name);
     if (gpuc_tensor_dtype(given) != dtype)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "the input '%s' is given another type than its own, namely %s",
                     input->name, gpuc_dtype_name(gpuc_tensor_dtype(given)));
@@ -171,7 +177,7 @@ static gpuc_status take_inputs(walk *self, gpuc_tensor *const *inputs, size_t co
     size_t declared = 0;
     gpuc_status status = GPUC_OK;
     for (size_t i = 0; i < self->network->layer_count && status == GPUC_OK; i++)
-        if (self->network->layers[i]->kind == &input_kind && declared++ < count)
+        if (self->network->layers[i]->kind == &input_layer_kind && declared++ < count)
             status = take_input(self, self->network->layers[i], inputs ? inputs[declared - 1] : NULL);
     if (status == GPUC_OK && declared != count)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "the network has %zu inputs, but is given %zu", declared, count);

@@ -162,6 +162,21 @@ TEST(a_function_builds_a_network_for_each_size) {
     gpuc_destroy_network(network);
 }
 
+TEST_ONCE(named_inputs_of_a_networks_function_cannot_trade_places) {
+    gpuc_network *network = gpuc_create_network(gpu);
+    gpuc_layer *a = gpuc_network_add_input(network, "a", GPUC_F32, GPUC_SHAPE(2));
+    gpuc_layer *b = gpuc_network_add_input(network, "b", GPUC_F32, GPUC_SHAPE(2));
+    gpuc_network_mark_output(network, gpuc_network_add_elementwise(network, NULL, a, b, GPUC_ELEMENTWISE_SUB));
+    gpuc_function *subtract = gpuc_create_function(gpu, gpuc_network_trace, network, NULL);
+    gpuc_value given[] = {GPUC_NAMED("b", FLOATS(1, 2)), GPUC_NAMED("a", FLOATS(10, 10)),
+                          GPUC_NAMED("b", FLOATS(1, 2))};
+    CHECK_ERROR(!gpuc_function_run(subtract, given, 2, NULL), GPUC_ERROR_INVALID_ARGUMENT,
+                "'b' is given in the place of 'a'");
+    CHECK_VALUES(gpuc_graph_result(gpuc_function_run(subtract, given + 1, 2, NULL), NULL), 9, 8);
+    gpuc_destroy_function(subtract);
+    gpuc_destroy_network(network);
+}
+
 TEST_ONCE(a_shape_error_names_its_layer_and_can_be_mended) {
     uint64_t launches = gpuc_get_stats(gpu)->launches;
     gpuc_network *network = gpuc_create_network(gpu);

@@ -13,10 +13,25 @@ static bool is_written(const gpuc_graph *graph, int buffer) {
     return false;
 }
 
+typedef enum touch {
+    TOUCH_NONE,
+    TOUCH_REPLACES,
+    TOUCH_UPDATES,
+    TOUCH_READS,
+} touch;
+
+// What a run does to a buffer that the caller can see.
+static touch touch_of(const gpuc_graph *graph, int number) {
+    const graph_buffer *buffer = &graph->traced.buffers[number];
+    if (buffer->role != BUFFER_STATE)
+        return buffer->role == BUFFER_OUTPUT ? TOUCH_REPLACES : TOUCH_NONE;
+    return buffer->is_replaced ? TOUCH_REPLACES : is_written(graph, number) ? TOUCH_UPDATES : TOUCH_READS;
+}
+
 // Gives where they end.
-static int add_touched(gpuc_graph *graph, buffer_role role, bool written) {
+static int add_touched(gpuc_graph *graph, touch wanted) {
     for (int i = 0; i < graph->traced.buffer_count; i++)
-        if (graph->traced.buffers[i].role == role && (role == BUFFER_OUTPUT || is_written(graph, i) == written))
+        if (touch_of(graph, i) == wanted)
             graph->touched[graph->touched_count++] = graph->traced.buffers[i].storage;
     return graph->touched_count;
 }
@@ -28,9 +43,9 @@ static gpuc_status prepare_outcomes(gpuc_graph *graph) {
     graph->suspects = recording_allocate(traced, (size_t)graph->step_count, sizeof(fault_suspect));
     if (!graph->touched || !graph->doubts || !graph->suspects)
         return GPUC_ERROR_OUT_OF_MEMORY;
-    graph->output_count = add_touched(graph, BUFFER_OUTPUT, true);
-    graph->written_count = add_touched(graph, BUFFER_STATE, true);
-    add_touched(graph, BUFFER_STATE, false);
+    graph->replaced_count = add_touched(graph, TOUCH_REPLACES);
+    graph->written_count = add_touched(graph, TOUCH_UPDATES);
+    add_touched(graph, TOUCH_READS);
     for (graph_step *step = graph->steps; step < graph->steps + graph->step_count; step++) {
         step->faults_before = graph->suspect_count;
         if (step->code->reports_faults)

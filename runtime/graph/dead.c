@@ -34,6 +34,8 @@ gpuc_status drop_dead_calls(recording *traced) {
             if (call->inputs[i].buffer != NO_BUFFER)
                 is_live[call->inputs[i].buffer] = true;
     }
+    for (int i = 0; i < traced->buffer_count; i++)
+        traced->buffers[i].is_replaced = !is_live[i];
     recording_close_gaps(traced);
     memory_free(is_live);
     return GPUC_OK;

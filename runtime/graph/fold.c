@@ -10,12 +10,6 @@
 
 #include <limits.h>
 
-// A step is not folded if it would trade small constants for a much larger one, as by writing out a broadcast.
-enum {
-    MOST_GROWTH = 2, // as from halves to floats
-    GROWTH_ALLOWANCE_BYTES = 1 << 20,
-};
-
 // Smaller steps often come between those that pack weights, and leave the spare memory to those.
 enum {
     WORK_OF_A_LARGE_STEP = 1 << 18
@@ -77,7 +71,7 @@ static bool is_worth_folding(const folding *self, const graph_step *step) {
         if (first == i)
             *(step_writes(step, i) ? &written : &read) += bytes_used(self, call, step->buffers[i], &unpacks);
     }
-    return written <= (unpacks ? read : MOST_GROWTH * read + GROWTH_ALLOWANCE_BYTES);
+    return unpacks ? written <= read : is_worth_keeping(read, written);
 }
 
 static bool uses_only_constants(const folding *self, const graph_step *step) {

@@ -1,5 +1,6 @@
 // A function: a build handler, and the graphs that it has been traced into.
 #include "runtime/graph/graph.h"
+#include "runtime/graph/trace.h"
 #include "support/memory.h"
 
 #include <stdio.h>
@@ -251,8 +252,10 @@ gpuc_graph *gpuc_function_run(gpuc_function *function, const gpuc_value *inputs,
     if (read_options("gpuc_function_call_options", options, &call.options, sizeof call.options) == GPUC_OK &&
         check_call(function, &call) == GPUC_OK)
         graph = ready_graph(function, &call);
-    if (!graph)
+    if (!graph) {
+        trace_note_lost_write(function->context);
         return NULL;
+    }
     gpuc_status status = gpuc_graph_run(graph, inputs, count);
     keep_newest(function, function->max_graphs);
     return status == GPUC_OK ? graph : NULL;

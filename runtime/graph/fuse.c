@@ -14,11 +14,6 @@ enum {
     LARGEST_EPILOGUE = 512, // after a loop, whose tiles would shrink to make room for more
 };
 
-// A call on constants that gives more than this, and much more than it reads, is better done in each run than kept.
-enum {
-    SMALL_CONSTANT_BYTES = 1 << 20
-};
-
 // ---- Facts
 
 // A destination is as good as a new result if it is all of a buffer that nothing has touched, in row-major order.
@@ -71,7 +66,7 @@ static void note_steadiness(fuser *self, int index) {
         else
             is_steady &= self->buffers[buffer].is_steady;
     }
-    self->calls[index].is_folded = is_steady && bytes[1] <= 2 * bytes[0] + SMALL_CONSTANT_BYTES;
+    self->calls[index].is_folded = is_steady && is_worth_keeping(bytes[0], bytes[1]);
 }
 
 // Tells the scheduler which inputs it can prepare at no cost to a run.

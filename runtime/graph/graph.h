@@ -87,8 +87,8 @@ struct gpuc_graph {
     graph_step *steps;
     int step_count;
     tensor_storage *arena;
-    tensor_storage **touched; // its outputs, the state that it writes, and the state that it only reads
-    int output_count, written_count, touched_count; // where each of those ends
+    tensor_storage **touched; // its outputs and the state that it replaces, other state that it writes, and the rest
+    int replaced_count, written_count, touched_count; // where each of those ends
     fault_suspect *suspects;
     uint32_t suspect_count;
     call_outcome *outcomes[GRAPH_OUTCOMES];
@@ -123,6 +123,9 @@ gpuc_tensor *graph_lend(gpuc_tensor *tensor);
 void graph_recall(gpuc_tensor *tensor);
 
 // ---- trace.c
+
+// Storage with one reference that stands for a buffer, or NULL.
+tensor_storage *trace_storage_for(const gpuc_graph *graph, int buffer);
 
 // These give a buffer's number in the innermost trace, or NO_BUFFER on failure.
 int trace_buffer_of(gpuc_graph *graph, gpuc_tensor *tensor);

@@ -2,6 +2,7 @@
 #include "runtime/graph/graph.h"
 #include "runtime/graph/trace.h"
 #include "runtime/in_place.h"
+#include "runtime/value.h"
 #include "support/memory.h"
 
 #include <string.h>
@@ -68,17 +69,9 @@ static gpuc_status check_tensor(const gpuc_graph *graph, const gpuc_port *port, 
     return trace_refuse_traced(port->name, tensor);
 }
 
-static gpuc_dtype type_of_number(const gpuc_value *number) {
-    static const gpuc_dtype types[] = {[GPUC_VALUE_INT] = GPUC_I64,
-                                       [GPUC_VALUE_FLOAT] = GPUC_F64,
-                                       [GPUC_VALUE_BOOL] = GPUC_BOOL,
-                                       [GPUC_VALUE_UINT] = GPUC_U64};
-    return (size_t)number->kind < COUNT_OF(types) ? types[number->kind] : GPUC_DTYPE_AUTO;
-}
-
 uint64_t input_element(const graph_input *input) {
     uint64_t element = 0;
-    element_convert(&input->given->as, type_of_number(input->given), &element, input->port.dtype);
+    element_convert(&input->given->as, number_dtype(input->given), &element, input->port.dtype);
     return element;
 }
 
@@ -94,7 +87,7 @@ static long double exact_value(const void *element, gpuc_dtype dtype) {
 // A float type rounds a number, but no other may change it.
 static gpuc_status check_number(const graph_input *input) {
     const gpuc_port *port = &input->port;
-    gpuc_dtype given = type_of_number(input->given);
+    gpuc_dtype given = number_dtype(input->given);
     if (!given)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "the graph's input '%s' is not a value; make one with GPUC_VALUE()",
                     port->name);

@@ -38,8 +38,11 @@ static int join_buffer(const joining *self, const graph_buffer *buffer) {
     recording *traced = &self->outer->traced;
     if (buffer->role != BUFFER_CONSTANT)
         return recording_add_buffer(traced, (graph_buffer){.role = BUFFER_TEMPORARY, .bytes = buffer->bytes});
-    graph_buffer constant = {BUFFER_CONSTANT, buffer->bytes, buffer->storage,
-                             recording_copy_string(traced, buffer->name), true};
+    graph_buffer constant = {.role = BUFFER_CONSTANT,
+                             .bytes = buffer->bytes,
+                             .storage = buffer->storage,
+                             .name = recording_copy_string(traced, buffer->name),
+                             .is_joined = true};
     if (buffer->name && !constant.name)
         return NO_BUFFER;
     if (constant.storage)
@@ -66,10 +69,18 @@ static int renumbered(const joining *self, int buffer) {
 
 // ---- Calls
 
-static bool needs_seal(const graph_call *call) {
-    for (uint32_t i = 0; call->compiled && i < call->compiled->chosen->plan->launch_count; i++)
+// Another plan for the call might read a constant that this one, with its numbers baked in, does not.
+static bool needs_seal(const recording *traced, const graph_call *call) {
+    if (!call->compiled)
+        return false;
+    for (uint32_t i = 0; i < call->compiled->chosen->plan->launch_count; i++)
         if (call->compiled->is_folded[i])
             return true;
+    for (int i = 0; i < call->call.signature.input_count; i++) {
+        int number = call->inputs[i].buffer;
+        if (number != NO_BUFFER && traced->buffers[number].role == BUFFER_CONSTANT && !traced->buffers[number].storage)
+            return true;
+    }
     return false;
 }
 
@@ -96,21 +107,30 @@ static gpuc_status join_call(const joining *self, const graph_call *model) {
         call_operand(call, i)->buffer = renumbered(self, call_operand(call, i)->buffer);
     if (call->draw != NO_DRAW)
         call->draw += traced->draw_count;
-    return needs_seal(model) ? seal(self, call, model->compiled) : GPUC_OK;
+    return needs_seal(&self->inner->traced, model) ? seal(self, call, model->compiled) : GPUC_OK;
 }
 
 // ---- Results
+
+// Outputs that share a buffer must share a storage, as that is how a call finds that its operands overlap.
+static tensor_storage *storage_of_output(const gpuc_graph *outer, int buffer) {
+    for (const joined_output *entry = outer->joined; entry; entry = entry->older) {
+        if (entry->tensor->storage->traced_as == buffer) {
+            entry->tensor->storage->references++;
+            return entry->tensor->storage;
+        }
+    }
+    return trace_storage_for(outer, buffer);
+}
 
 static gpuc_status join_output(const joining *self, const graph_output *output) {
     gpuc_graph *outer = self->outer;
     joined_output *entry = recording_allocate(&outer->traced, 1, sizeof *entry);
     gpuc_tensor *joined = entry ? tensor_share(output->tensor) : NULL;
-    tensor_storage *storage = joined ? storage_for_placeholder(output->tensor->storage->bytes) : NULL;
+    tensor_storage *storage = joined ? storage_of_output(outer, self->numbers[output->buffer]) : NULL;
     if (!storage)
         return fail_propagated();
-    storage->kind = GPUC_MEMORY_DEVICE;
-    storage->traced_in = outer->number;
-    storage->traced_as = self->numbers[output->buffer];
+    output->tensor->storage->stale_in = outer->number;
     tensor_release_storage(joined);
     joined->storage = storage;
     *entry = (joined_output){self->inner->number, output, graph_lend(joined), outer->joined};

@@ -22,7 +22,8 @@ typedef struct graph_buffer {
     uint64_t bytes;
     tensor_storage *storage; // held, if it has any yet
     const char *name;        // for listings, or NULL
-    bool is_joined; // a constant of a graph that ran inside the trace, which stays one whatever is declared later
+    bool is_joined;   // a constant of a graph that ran inside the trace, which stays one whatever is declared later
+    bool is_replaced; // a run writes all of it before it reads any. This is known once dead calls are dropped
 } graph_buffer;
 
 enum {
@@ -92,6 +93,15 @@ void *recording_copy(recording *self, const void *items, size_t count, size_t si
 const char *recording_copy_string(recording *self, const char *string);
 
 void recording_free(recording *self);
+
+// Work on constants is left to each run if it would trade them for a much larger one, as by writing out a broadcast.
+static inline bool is_worth_keeping(uint64_t bytes_read, uint64_t bytes_written) {
+    enum {
+        MOST_GROWTH = 2, // as from halves to floats
+        GROWTH_ALLOWANCE_BYTES = 1 << 20,
+    };
+    return bytes_written <= MOST_GROWTH * bytes_read + GROWTH_ALLOWANCE_BYTES;
+}
 
 // A call's operands are its inputs and then its results.
 static inline int call_operand_count(const graph_call *call) {

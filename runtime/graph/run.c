@@ -129,13 +129,13 @@ static call_outcome *clear_outcome(gpuc_graph *graph) {
     return outcome;
 }
 
-// Outputs are overwritten, so they pass on no doubt unless they are fed back.
+// What a run replaces passes on no doubt, unless it is fed back.
 static size_t list_doubts(const gpuc_graph *graph) {
     size_t count = 0;
     for (const graph_input *input = graph->inputs; input; input = input->next)
         if (input->uses && input->given->kind == GPUC_VALUE_TENSOR)
             graph->doubts[count++] = input->given->as.tensor->storage->outcome;
-    for (int i = graph->output_count; i < graph->touched_count; i++)
+    for (int i = graph->replaced_count; i < graph->touched_count; i++)
         graph->doubts[count++] = graph->touched[i]->outcome;
     return count;
 }

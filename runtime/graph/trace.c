@@ -33,7 +33,8 @@ static int add_stored(gpuc_graph *graph, buffer_role role, tensor_storage *stora
         storage_release(graph->context, storage);
         return NO_BUFFER;
     }
-    return recording_add_buffer(&graph->traced, (graph_buffer){role, storage->bytes, storage, copy, false});
+    return recording_add_buffer(
+        &graph->traced, (graph_buffer){.role = role, .bytes = storage->bytes, .storage = storage, .name = copy});
 }
 
 // It takes over a reference to the storage.
@@ -71,6 +72,7 @@ int trace_add_state(gpuc_graph *graph, tensor_storage *storage, const char *name
         return NO_BUFFER;
     graph->traced.buffers[number].role = BUFFER_STATE;
     storage->pins++;
+    storage->made_in = 0;
     return number;
 }
 
@@ -85,10 +87,23 @@ static gpuc_status refuse_outer_state(const gpuc_graph *graph, const gpuc_tensor
     return GPUC_OK;
 }
 
+// If the calls ran at once, it would hold the new result.
+static gpuc_status refuse_stale(const gpuc_graph *graph, const gpuc_tensor *tensor) {
+    for (const gpuc_graph *open = graph; open; open = open->outer)
+        if (open->number == tensor->storage->stale_in)
+            return fail(GPUC_ERROR_INVALID_ARGUMENT,
+                        "the tensor %s %s is the result of a graph from before that ran inside the trace\n"
+                        "    hint: call gpuc_graph_result() again after that run",
+                        dtypes[tensor->dtype].name, shape_text(tensor->layout.shape).chars);
+    return GPUC_OK;
+}
+
 int trace_buffer_of(gpuc_graph *graph, gpuc_tensor *tensor) {
     tensor_storage *storage = tensor->storage;
     if (storage->traced_in)
         return storage->traced_as;
+    if (refuse_stale(graph, tensor) != GPUC_OK)
+        return NO_BUFFER;
     int state = find_state(graph, storage);
     if (state != NO_BUFFER)
         return state;
@@ -102,15 +117,19 @@ static int add_temporary(gpuc_graph *graph, uint64_t bytes) {
     return recording_add_buffer(&graph->traced, (graph_buffer){.role = BUFFER_TEMPORARY, .bytes = bytes});
 }
 
-tensor_storage *trace_allocate(gpuc_graph *graph, uint64_t bytes) {
-    int number = add_temporary(graph, bytes);
-    tensor_storage *storage = number == NO_BUFFER ? NULL : storage_for_placeholder(bytes);
+tensor_storage *trace_storage_for(const gpuc_graph *graph, int buffer) {
+    tensor_storage *storage = storage_for_placeholder(graph->traced.buffers[buffer].bytes);
     if (storage) {
         storage->kind = GPUC_MEMORY_DEVICE;
         storage->traced_in = graph->number;
-        storage->traced_as = number;
+        storage->traced_as = buffer;
     }
     return storage;
+}
+
+tensor_storage *trace_allocate(gpuc_graph *graph, uint64_t bytes) {
+    int number = add_temporary(graph, bytes);
+    return number == NO_BUFFER ? NULL : trace_storage_for(graph, number);
 }
 
 // ---- Questions
@@ -132,6 +151,13 @@ bool trace_owns(const gpuc_tensor *tensor) {
     return storage->made_in == tensor->context->trace_number && storage->buffer && !storage->host && !storage->pins;
 }
 
+const char *trace_input_name(const gpuc_graph *graph, const gpuc_tensor *tensor) {
+    if (tensor->context != graph->context || tensor->storage->traced_in != graph->number)
+        return NULL;
+    const graph_buffer *buffer = &graph->traced.buffers[tensor->storage->traced_as];
+    return buffer->role == BUFFER_INPUT ? buffer->name : NULL;
+}
+
 gpuc_status trace_refuse_traced(const char *caller, const gpuc_tensor *tensor) {
     uint64_t number = tensor->storage->traced_in;
     if (!number || number == tensor->context->trace_number)
@@ -149,7 +175,7 @@ gpuc_status trace_refuse_traced(const char *caller, const gpuc_tensor *tensor) {
 
 gpuc_status trace_check_readable(const char *caller, const gpuc_tensor *tensor) {
     if (!gpuc_is_traced(tensor))
-        return GPUC_OK;
+        return gpuc_is_tracing(tensor->context) ? refuse_stale(tensor->context->trace, tensor) : GPUC_OK;
     if (!tensor->storage->traced_in)
         return fail(GPUC_ERROR_INVALID_ARGUMENT,
                     "%s: the tensor is state of the graph that is being traced, so its elements are not known until "
@@ -204,11 +230,11 @@ gpuc_status trace_prepare_write(const char *caller, gpuc_tensor *tensor) {
     const tensor_storage *storage = tensor->storage;
     if (trace_owns(tensor))
         return make_traced(graph, tensor->storage);
-    if (storage->traced_in == graph->number && graph->traced.buffers[storage->traced_as].role == BUFFER_INPUT)
+    if (trace_input_name(graph, tensor))
         return fail(GPUC_ERROR_INVALID_ARGUMENT,
                     "%s cannot write into '%s', which is an input of the graph\n"
                     "    hint: write into a gpuc_clone() of it, or use gpuc_graph_state() in place of an input",
-                    caller, graph->traced.buffers[storage->traced_as].name);
+                    caller, trace_input_name(graph, tensor));
     if (storage->traced_in || find_state(graph, storage) != NO_BUFFER)
         return trace_refuse_traced(caller, tensor);
     return fail(GPUC_ERROR_INVALID_ARGUMENT,

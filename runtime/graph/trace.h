@@ -15,6 +15,9 @@ gpuc_tensor *trace_record(gpuc_graph *graph, shared_source *source, const bound_
 // Whether it was made with elements while the recording trace was, and nothing outside that can be using them.
 bool trace_owns(const gpuc_tensor *tensor);
 
+// The name of the input of the graph that the tensor is, or is a view of; otherwise NULL.
+const char *trace_input_name(const gpuc_graph *graph, const gpuc_tensor *tensor);
+
 // Lets the recording trace write the tensor. One that it owns becomes traced, and starts afresh on each run.
 gpuc_status trace_prepare_write(const char *caller, gpuc_tensor *tensor);
 
