@@ -92,7 +92,7 @@ int main(int argc, char **argv) {
     gpuc_context *gpu = gpuc_open(NULL);
     gpuc_tensor *input = load_input(gpu, asked.photo);
     gpuc_graph *graph = compile_classifier(gpu, asked.model, input);
-    require(gpuc_graph_run(graph, (gpuc_value[]){GPUC_VALUE(input)}, 1) == GPUC_OK);
+    require(gpuc_run(graph, input) == GPUC_OK);
 
     print_likeliest(gpuc_graph_result(graph, "chances"), asked.model);
     if (asked.logits)

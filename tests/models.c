@@ -29,9 +29,9 @@ static const char *recorded(const char *model, const char *key) {
     return text;
 }
 
-static bool has_recorded_logits(const char *model, double tolerance) {
+static bool has_recorded_logits(const char *model) {
     gpuc_tensor *expected = gpuc_load_npy(gpu, test_format("%s/logits.npy", model));
-    return gpuc_allclose(gpuc_load_npy(gpu, test_path("logits.npy")), expected, 0, tolerance, NULL);
+    return gpuc_allclose(gpuc_load_npy(gpu, test_path("logits.npy")), expected, 0, 1e-4, NULL);
 }
 
 static command_result continue_prompt(const char *model, const char *options) {
@@ -53,23 +53,25 @@ TEST(a_resnet_sees_in_a_photo_what_pytorch_sees) {
         run_example("classify", resnet, test_format("--logits %s examples/cat.jpg", test_path("logits.npy")));
     CHECK_THAT(result.status == 0 && strcmp(result.out, run_command("cat %s/top_five.txt", resnet).out) == 0, "%s%s",
                result.out, result.err);
-    CHECK_THAT(has_recorded_logits(resnet, 1e-4), "%s", gpuc_last_error()->message);
+    CHECK_THAT(has_recorded_logits(resnet), "%s", gpuc_last_error()->message);
 }
 
-// The prompt is more than one batch, and less than two.
+// The prompt is more than one batch, and less than two. A software driver is slow, so it goes far only when asked.
 static void check_greedy_tokens(const char *model) {
-    command_result result = continue_prompt(model, "--print-ids --tokens 500");
+    int count = on_cpu() || tests_everything() ? 500 : 32;
+    command_result result = continue_prompt(model, test_format("--print-ids --tokens %d", count));
     const char *expected = test_format("%s ", recorded(model, "greedy"));
     CHECK_THAT(strncmp(result.out, expected, strlen(expected)) == 0, "expected %s\nbut got %s", expected, result.out);
-    CHECK_THAT(has_recorded_logits(model, 1e-4), "%s", gpuc_last_error()->message);
-    CHECK_THAT(strstr(result.err, " 500 made ") && strstr(result.err, ", and 0 since"), "%s", result.err);
+    CHECK_THAT(has_recorded_logits(model), "%s", gpuc_last_error()->message);
+    CHECK_THAT(strstr(result.err, test_format(" %d made ", count)) && strstr(result.err, ", and 0 since"), "%s",
+               result.err);
 }
 
-TEST(gpt2_gives_pytorchs_tokens_and_500_compile_nothing) {
+TEST(gpt2_gives_pytorchs_tokens_and_compiles_only_for_the_first) {
     check_greedy_tokens(gpt2);
 }
 
-TEST(llama_gives_pytorchs_tokens_and_500_compile_nothing) {
+TEST(llama_gives_pytorchs_tokens_and_compiles_only_for_the_first) {
     check_greedy_tokens(llama);
 }
 
@@ -80,17 +82,22 @@ CPU_TEST(the_perplexity_is_pytorchs) {
     CHECK_THAT(fabs(found / expected - 1) <= 1e-4, "expected %g, but got %s", expected, out);
 }
 
-// Logits that no longer match to the last digits show that the format was used.
-TEST(each_weight_format_stays_near_the_logits) {
+// Logits that still matched to the last digits would show that a format was not used. A short prompt needs only one
+// graph, and only the first format is tried unless all are asked for.
+CPU_TEST(each_weight_format_stays_near_the_logits) {
     static const struct {
         const char *name;
         double tolerance;
-    } formats[] = {{"fp16", 0.02}, {"int8", 0.3}, {"fp8", 1.5}, {"int4", 4}, {"fp4", 4}};
-    for (size_t i = 0; i < COUNT_OF(formats) && tests_everything(); i++) {
-        continue_prompt(gpt2, test_format("--tokens 0 --weights %s", formats[i].name));
-        CHECK_THAT(has_recorded_logits(gpt2, formats[i].tolerance), "%s: %s", formats[i].name,
+    } formats[] = {{"int8", 0.1}, {"fp16", 0.01}, {"fp8", 0.5}, {"int4", 1.5}, {"fp4", 1.5}};
+    const char *path = test_path("logits.npy");
+    generate(gpt2, test_format("--tokens 0 --logits %s fox", path));
+    gpuc_tensor *exact = gpuc_load_npy(gpu, path);
+    for (size_t i = 0; i < (tests_everything() ? COUNT_OF(formats) : 1); i++) {
+        generate(gpt2, test_format("--tokens 0 --weights %s --logits %s fox", formats[i].name, path));
+        gpuc_tensor *rounded = gpuc_load_npy(gpu, path);
+        CHECK_THAT(gpuc_allclose(rounded, exact, 0, formats[i].tolerance, NULL), "%s: %s", formats[i].name,
                    gpuc_last_error()->message);
-        CHECK(!has_recorded_logits(gpt2, 1e-4));
+        CHECK(!gpuc_allclose(rounded, exact, 0, 1e-5, NULL));
     }
 }
 

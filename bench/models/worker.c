@@ -53,7 +53,7 @@ static bool next_round(gpuc_context *gpu) {
 }
 
 static void classify(gpuc_graph *graph, gpuc_tensor *images, float *logits, size_t count) {
-    require(gpuc_graph_run(graph, (gpuc_value[]){GPUC_VALUE(images)}, 1) == GPUC_OK &&
+    require(gpuc_run(graph, images) == GPUC_OK &&
             gpuc_read(gpuc_graph_result(graph, "logits"), GPUC_F32, logits, count) == GPUC_OK);
 }
 

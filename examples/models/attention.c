@@ -37,6 +37,7 @@ gpuc_tensor *attend(const attention *cache, const step *now, int index, gpuc_ten
     gpuc_tensor *keys = gpuc_graph_state(now->graph, cache->keys[index]);
     gpuc_tensor *values = gpuc_graph_state(now->graph, cache->values[index]);
     require(q && gpuc_call(cache->remember, k, v, now->positions, keys, values));
+    // As state, the result is not zeroed again in each run.
     gpuc_tensor *result =
         gpuc_graph_state(now->graph, gpuc_zeros(gpuc_tensor_context(q), GPUC_F32, gpuc_tensor_shape(q)));
     return gpuc_flatten(gpuc_call(cache->attend, q, now->positions, keys, values, result), 1, 2);
