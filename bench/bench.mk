@@ -56,7 +56,7 @@ ifdef DOCS
 	@bench/update_docs.sh operators $(BUILD)/$@/results.md
 endif
 
-# LLAMA_CPP names a folder that has llama-bench and llama-quantize. Otherwise they come from conda-forge, if they can.
+# LLAMA_CPP names the folder of llama.cpp's programs. Otherwise they come from conda-forge, if they can.
 bench-models:
 	@tools/packages.sh build bench models
 	@$(QUIET_MAKE) $(BUILD)/bench-models-worker $(MODELS_PEERS) $(call model_files,resnet18 gpt2)

@@ -22,7 +22,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=cores, help="for gpuc and every peer (default: %(default)s)")
     parser.add_argument("--device", default="cpu", help="gpuc's device (default: %(default)s)")
     parser.add_argument("--pytorch-on", choices=["cpu", "cuda"], default="cpu", help="for the part `seeded`")
-    parser.add_argument("--llama-cpp", type=Path, help="the folder of llama-bench and llama-quantize")
+    parser.add_argument("--llama-cpp", type=Path, help="the folder of llama.cpp's programs")
     parser.add_argument("--worker", type=Path, default="build/bench-models-worker", help="(default: %(default)s)")
     parser.add_argument("--models", type=Path, default="build/models", help="(default: %(default)s)")
     parser.add_argument("--folder", type=Path, default="build/bench-models", help="for results (default: %(default)s)")

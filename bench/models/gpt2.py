@@ -97,5 +97,5 @@ def race(options: Namespace, cache: Path) -> Findings:
         Target("The same in int4, against gpuc's float32", over_float32, LEAST_INT4_SPEEDUP, is_most=False),
     ]
     versions = [f"PyTorch {torch.__version__}", f"transformers {transformers.__version__}"]
-    versions.append(f"llama.cpp {llama.build}" if llama else "no llama.cpp, which was not found")
+    versions.append(llama.description() if llama else "no llama.cpp, which was not found")
     return Findings(table("GPT-2, tokens a second", list(FORMATS), columns), versions, rounds, targets)

@@ -1,6 +1,7 @@
 """GPT-2 in llama.cpp: its weights as a GGUF file, and llama-bench's time for a token."""
 
 import json
+import re
 import subprocess
 from argparse import Namespace
 from pathlib import Path
@@ -50,12 +51,12 @@ class LlamaCpp:
         self.build = ""
         self.bytes: dict[str, int] = {}
 
-    def run(self, program: str, *arguments: object) -> str:
+    def run(self, program: str, *arguments: object) -> subprocess.CompletedProcess[str]:
         command = [self.options.llama_cpp / program, *map(str, arguments)]
-        result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        result = subprocess.run(command, input="", capture_output=True, text=True, errors="replace", check=False)
         if result.returncode != 0:
             raise BenchError(f"{program} failed: {result.stderr[-1000:]}")
-        return result.stdout
+        return result
 
     def file(self, kind: str) -> Path:
         """As in gpuc, every matrix has this format, but the token table keeps 8 bits."""
@@ -79,11 +80,19 @@ class LlamaCpp:
             partial.rename(path)
         return path
 
+    def description(self) -> str:
+        """A build for any x86-64 is several times slower than one for this processor, so the results must say which."""
+        log = self.run("llama-completion", "-m", self.file("Q4_0"), "-p", "a", "-n", 1, "-no-cnv").stderr
+        sets = re.findall(r"\b((?:SS+E|AVX|AMX|NEON|SVE)\w*) = 1", log)
+        is_held_back = "avx2" in Path("/proc/cpuinfo").read_text().split() and "AVX2" not in sets
+        notice = " alone, **far below its speed when built for this processor**" if is_held_back else ""
+        return f"llama.cpp {self.build} built for {' '.join(sets) or 'no vector instructions'}{notice}"
+
     def rival(self, kind: str) -> Round:
         path = self.file(kind)
 
         def run_round() -> float:
-            (result,) = json.loads(self.run("llama-bench", "-m", path, *self.settings, "-o", "json"))
+            (result,) = json.loads(self.run("llama-bench", "-m", path, *self.settings, "-o", "json").stdout)
             self.build, self.bytes[kind] = result["build_commit"], result["model_size"]
             return 1 / float(result["avg_ts"])
 
