@@ -30,7 +30,11 @@ def main(root: Path) -> None:
                 for index, value in enumerate(values):
                     (folder / f"{kind}_{index}.pb").write_bytes(serialise(value))
         (root / case.name / "model.onnx").write_bytes(case.model.SerializeToString())
-        (root / case.name / "data.json").write_text(json.dumps({"rtol": case.rtol, "atol": case.atol}))
+        is_bfloat16 = all(
+            port.type.tensor_type.elem_type == onnx.TensorProto.BFLOAT16 for port in case.model.graph.output
+        )
+        relative = max(case.rtol, 2**-6) if is_bfloat16 else case.rtol  # as in that package's own runner
+        (root / case.name / "data.json").write_text(json.dumps({"rtol": relative, "atol": case.atol}))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,9 @@ ONNX_NODE_TESTS ?= /usr/share/libonnx-testdata/data/node
 ONNX_CURRENT_TESTS ?= $(BUILD)/onnx/current
 ONNX_FAMILIES ?= $(BUILD)/onnx/families
 
+# How many of the onnx package's node tests pass on each device. It may only grow.
+CURRENT_PASSES := 1911
+
 # The runner's options, the folder of cases, and what their names all begin with.
 run_onnx_cases = failed=; for device in $(or $(GPUC_DEVICE),cpu vulkan); do echo "$@ on $$device:"; \
     GPUC_DEVICE=$$device $(BUILD)/onnx-runner $(1) $(if $(TESTS),$(TESTS:%=$(2)/$(3)%*),--quiet $(2)/*) || failed=1; \
@@ -21,7 +24,7 @@ test-onnx-node: onnx-runner
 
 test-onnx-current: onnx-runner onnx-python
 	@$(RUN_ONNX_PYTHON) tests.onnx.current $(ONNX_CURRENT_TESTS)
-	@$(call run_onnx_cases,--excused tests/onnx/excused_current.txt,$(ONNX_CURRENT_TESTS),test_)
+	@$(call run_onnx_cases,$(if $(TESTS),,--least $(CURRENT_PASSES)) --excused tests/onnx/excused_current.txt,$(ONNX_CURRENT_TESTS),test_)
 
 test-onnx-corners: onnx-runner onnx-python
 	@rm -rf $(BUILD)/onnx/corners

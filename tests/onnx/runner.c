@@ -10,12 +10,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char usage[] = "Usage: onnx-runner [OPTION...] FOLDER...\n"
-                            "  --passing FILE  the cases that must pass; without it, any may be refused\n"
-                            "  --all           every case must pass\n"
-                            "  --excused FILE  the cases that may fail, as their expected values are wrong\n"
-                            "  --eager         runs with no graphs\n"
-                            "  --quiet         prints only what is not as it should be\n";
+static const char usage[] =
+    "Usage: onnx-runner [OPTION...] FOLDER...\n"
+    "  --passing FILE  the cases that must pass; without it, any may be refused\n"
+    "  --all           every case must pass\n"
+    "  --excused FILE  the cases that may fail, as their expected values are wrong\n"
+    "  --least COUNT   only counts: the run fails if fewer pass, whatever becomes of the others\n"
+    "  --eager         runs with no graphs\n"
+    "  --quiet         prints only what is not as it should be\n";
 
 typedef enum verdict {
     PASSED,
@@ -28,6 +30,7 @@ typedef enum verdict {
 typedef struct settings {
     text passing, excused; // a name on each line
     bool all_must_pass, is_eager, is_quiet;
+    long least;
 } settings;
 
 static const char *name_of(const char *folder) {
@@ -111,6 +114,8 @@ static int parse_options(char **words, int count, settings *chosen) {
                                                 : NULL;
         if (flag)
             *flag = true;
+        else if (!strcmp(word, "--least") && next + 1 < count)
+            chosen->least = strtol(words[++next], NULL, 10);
         else if (!list || ++next == count || file_read(words[next], SIZE_MAX, list) != GPUC_OK)
             return count;
     }
@@ -128,5 +133,5 @@ int main(int argc, char **argv) {
         next += run_until_crash(&chosen, argv + next, argc - next, totals);
     printf("%d of %d pass; %d are refused, %d excused, and %d FAIL\n", totals[PASSED], argc - first, totals[REFUSED],
            totals[EXCUSED], totals[FAILED]);
-    return totals[FAILED] > 0;
+    return chosen.least > 0 ? totals[PASSED] < chosen.least : totals[FAILED] > 0;
 }
