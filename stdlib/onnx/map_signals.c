@@ -118,6 +118,10 @@ static gpuc_tensor *dft(onnx_node *node) {
 static gpuc_tensor *stft(onnx_node *node) {
     gpuc_tensor *signal = onnx_input(node, 0);
     gpuc_shape from = onnx_input_shape(node, 0);
+    if (from.rank == 2) { // PyTorch leaves out the last axis of a real signal
+        from.sizes[from.rank++] = 1;
+        signal = gpuc_reshape(signal, from);
+    }
     gpuc_tensor *weights = onnx_input(node, 2);
     if (!signal || !holds_parts(from))
         return NULL;
