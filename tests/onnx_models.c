@@ -53,6 +53,12 @@ TEST(a_model_is_fused_into_one_graph) {
     CHECK_VALUES(RUN(model, V(FLOATS(4, 9))), 3, 4);
 }
 
+TEST(a_result_that_is_fed_back_may_be_an_output_too) {
+    gpuc_onnx *model = load(GRAPH(input("x", FLOAT, "1"), NODE("Neg x -> y"), output("y"), output("x")));
+    CHECK_VALUES(RUN(model, V(RUN(model, V(3)))), 3);
+    CHECK_VALUES(gpuc_onnx_result(model, "x"), -3);
+}
+
 TEST_ONCE(inputs_are_checked_against_their_ports) {
     gpuc_onnx *model = load(difference());
     gpuc_tensor *x = FLOATS(4, 4);
@@ -195,6 +201,24 @@ TEST(a_loop_on_data_replays_its_body) {
     CHECK_VALUES(RUN(model, V(INT64_MAX), V(4)), 8, 12);
     CHECK_VALUES(gpuc_onnx_result(model, "last"), 12);
     CHECK_VALUES(RUN(model, V(2), V(1)), 2, 3);
+}
+
+static bool stops_at_zero(void *patience) {
+    return --*(int *)patience <= 0;
+}
+
+// Neither launches anything from a graph.
+TEST_ONCE(an_empty_loop_and_an_eager_model_can_be_interrupted) {
+    piece body = GRAPH(input("i", INT64, ""), input("on", BOOL, ""), input("a", INT64, ""), output("on"), output("i"));
+    gpuc_onnx *loop =
+        load(GRAPH(input("n", INT64, ""), NODE_WITH("Loop n _ n -> y", graph_attribute("body", body)), output("y")));
+    gpuc_onnx *eager = parse_model(model_of(difference()), GPUC_OPTIONS(gpuc_onnx_options, .eager = true));
+    int patience = 2000;
+    CHECK_OK(gpuc_set_interrupt_handler(gpu, stops_at_zero, &patience));
+    CHECK_ERROR(!RUN(loop, V(10000)), GPUC_ERROR_INTERRUPTED, "interrupted");
+    CHECK_ERROR(!RUN(eager, V(FLOATS(4, 4))), GPUC_ERROR_INTERRUPTED, "interrupted");
+    CHECK_OK(gpuc_set_interrupt_handler(gpu, NULL, NULL));
+    CHECK_VALUES(RUN(loop, V(10000)), 9999);
 }
 
 TEST(a_scan_may_go_backwards) {

@@ -1,5 +1,6 @@
 // If, Loop and Scan. Where the host knows the way, a trace takes in the branch or the unrolled trips. Otherwise the
 // node is blocked, and runs outside any trace, with stages of its own for its subgraph.
+#include "runtime/context.h"
 #include "stdlib/onnx/model.h"
 
 #include <inttypes.h>
@@ -115,6 +116,8 @@ static bool take_outputs(loop *state) {
 // The body has its inputs, other than those that are carried.
 static onnx_outcome make_trip(loop *state) {
     gpuc_onnx *model = state->node->model;
+    if (context_check_interrupt(model->context) != GPUC_OK)
+        return ONNX_FAILED;
     if (gpuc_is_tracing(model->context) && (model->unrolled_nodes += state->body->node_count + 1) > MAX_UNROLLED_NODES)
         return ONNX_BLOCKED;
     for (size_t i = 0; i < state->carried_count; i++)

@@ -1,4 +1,5 @@
 // Runs nodes one after another. Inside a trace that records their calls, and outside one it queues them.
+#include "runtime/context.h"
 #include "stdlib/onnx/model.h"
 
 // ---- Operators
@@ -68,6 +69,8 @@ static bool has_outputs(onnx_node *node) {
 
 static onnx_outcome run_node(onnx_node *node) {
     gpuc_context *context = onnx_context(node);
+    if (context_check_interrupt(context) != GPUC_OK)
+        return ONNX_FAILED;
     if (node->is_untraced && gpuc_is_tracing(context))
         return ONNX_BLOCKED;
     gpuc_scope scope = gpuc_scope_begin(context);

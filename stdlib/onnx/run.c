@@ -22,15 +22,17 @@ static bool converts(gpuc_dtype from, gpuc_dtype to) {
            scalar_highest(to).bits >= scalar_highest(from).bits;
 }
 
-// A result is about to be overwritten. One graph reads its inputs first, but a later stage would be too late.
-static bool is_at_risk(const gpuc_onnx *model, const gpuc_tensor *tensor) {
-    for (size_t i = 0; model->has_several_stages && i < model->main->outputs.count; i++)
+// A result is about to be overwritten. One graph reads its inputs first, but a later stage would be too late, and so
+// would the caller, where the input is an output too.
+static bool is_at_risk(const gpuc_onnx *model, const onnx_slot *input, const gpuc_tensor *tensor) {
+    bool is_read_late = !gpuc_is_tracing(model->context) && (model->has_several_stages || input->dies == SIZE_MAX);
+    for (size_t i = 0; is_read_late && i < model->main->outputs.count; i++)
         if (model->results[i] && gpuc_tensor_buffer(model->results[i]) == gpuc_tensor_buffer(tensor))
             return true;
     return false;
 }
 
-static bool bind_tensor(const gpuc_onnx *model, const gpuc_onnx_port *port, gpuc_tensor *tensor, onnx_value *value) {
+static bool bind_tensor(const gpuc_onnx *model, const gpuc_onnx_port *port, gpuc_tensor *tensor, onnx_slot *slot) {
     if (!tensor)
         return fail_propagated() == GPUC_OK;
     if (tensor == GPUC_NONE)
@@ -44,9 +46,8 @@ static bool bind_tensor(const gpuc_onnx *model, const gpuc_onnx_port *port, gpuc
                       "the input '%s' is %s%s, but the model takes %s", port->name, gpuc_dtype_name(dtype),
                       SHAPE_OF(tensor), port->description);
     if (is_other_type)
-        return onnx_value_hold(value, gpuc_cast(tensor, port->dtype));
-    return onnx_value_hold(value,
-                           !gpuc_is_tracing(model->context) && is_at_risk(model, tensor) ? gpuc_clone(tensor) : tensor);
+        return onnx_value_hold(&slot->value, gpuc_cast(tensor, port->dtype));
+    return onnx_value_hold(&slot->value, is_at_risk(model, slot, tensor) ? gpuc_clone(tensor) : tensor);
 }
 
 static bool bind_number(const gpuc_onnx_port *port, gpuc_value given, onnx_value *value) {
@@ -69,11 +70,11 @@ static bool bind_number(const gpuc_onnx_port *port, gpuc_value given, onnx_value
 
 static bool bind(const gpuc_onnx *model, size_t index, gpuc_value given) {
     const gpuc_onnx_port *port = &model->main->input_ports[index];
-    onnx_value *value = &model->main->inputs.at[index]->value;
-    if (value->dtype)
+    onnx_slot *slot = model->main->inputs.at[index];
+    if (slot->value.dtype)
         return REJECT(GPUC_ERROR_INVALID_ARGUMENT, "the input '%s' is given twice", port->name);
-    return given.kind == GPUC_VALUE_TENSOR ? bind_tensor(model, port, given.as.tensor, value)
-                                           : bind_number(port, given, value);
+    return given.kind == GPUC_VALUE_TENSOR ? bind_tensor(model, port, given.as.tensor, slot)
+                                           : bind_number(port, given, &slot->value);
 }
 
 // Its place among the ports, or else `count`, after an error that lists them.
