@@ -314,7 +314,7 @@ TEST(random_numbers_are_those_of_the_calls_on_their_own) {
 // ---- Seeded random graphs. Each step makes a tensor of rank 3 from earlier ones, both in the trace and on the host.
 
 static int pick(int count) {
-    return (int)random_floats(1, 0, 1 << 20)[0] % count;
+    return (int)((unsigned)random_floats(1, 0, 1 << 20)[0] % (unsigned)count);
 }
 
 // The elements of x at these strides.
@@ -395,6 +395,8 @@ static void check_random_graph(gpuc_kernel *shift) {
     known made[STEPS] = {floats(GPUC_SHAPE(2 + pick(3), 3 + pick(4), pick(2) ? 32 : 5 + pick(16)))};
     begin();
     made[0].tensor = input(made[0]);
+    for (int i = 1; i < STEPS; i++)
+        made[i] = made[0];
     for (int i = 1; i < STEPS; i++) {
         known x = made[pick(4) > 0 ? i - 1 : pick(i)];
         int kind = pick(3);

@@ -58,7 +58,7 @@ static bool find_digits(const ir_node *launch, const ir_node *index, int depth, 
         return true;
     }
     if (index->op == IR_INDEX)
-        return index->region->owner == launch && add_thread_index(launch, index->number, found);
+        return index->region == ir_body(launch) && add_thread_index(launch, index->number, found);
     digit_map first, second;
     bool is_sum = index->op == IR_ADD || index->op == IR_SUB;
     bool is_division = index->op == IR_DIV || index->op == IR_REM;

@@ -144,7 +144,7 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     moved.number += node->op == IR_FAULT ? self->member->sites_before : 0;
     moved.array = node->array ? self->member->arrays[node->array->id] : NULL;
     ir_node *loaded = NULL;
-    if (node->op == IR_LOAD && node->array->kind == ARRAY_INPUT)
+    if (node->array && node->array->kind == ARRAY_INPUT)
         loaded = moved.array ? load_in_step(self, node, moved.array) : load_from_member(copier, node);
     if (loaded)
         ir_map(copier, node, loaded);
