@@ -98,8 +98,8 @@ static gpuc_tensor *convolve_images(gpuc_tensor *images, gpuc_tensor *w, gpuc_te
                                     window moves, gpuc_shape shape) {
     if (!w)
         return NULL;
-    bool may_go_last = gpuc_device(gpuc_tensor_context(w))->kind == GPUC_DEVICE_CPU && !gpuc_quantized_format(w) &&
-                       shape.sizes[1] >= FEWEST_CHANNELS_LAST && gpuc_tensor_count(images) > 0;
+    bool has_vectors = gpuc_device(gpuc_tensor_context(w))->kind == GPUC_DEVICE_CPU && gpuc_tensor_count(images) > 0;
+    bool may_go_last = has_vectors && !gpuc_quantized_format(w) && shape.sizes[1] >= FEWEST_CHANNELS_LAST;
     bool is_depthwise = groups == shape.sizes[1] && gpuc_tensor_shape(w).sizes[1] == 1;
     bool is_last = gpuc_tensor_strides(images)[1] == 1;
     bool is_plain_product = moves.down.taps * moves.across.taps == 1 && moves.down.stride * moves.across.stride == 1;
@@ -107,6 +107,8 @@ static gpuc_tensor *convolve_images(gpuc_tensor *images, gpuc_tensor *w, gpuc_te
         return permuted(convolve_by_pixel(images, w, bias, groups, moves, shape), GPUC_AXES(0, 3, 1, 2));
     if (may_go_last && is_depthwise && (is_last || shape.sizes[3] < FEWEST_CHANNELS_LAST))
         return permuted(convolve_depthwise(images, w, bias, moves, shape), GPUC_AXES(0, 3, 1, 2));
+    if (has_vectors && is_last && !is_plain_product && gpuc_tensor_shape(images).sizes[1] >= FEWEST_CHANNELS_LAST)
+        images = gpuc_contiguous(images); // its vectors will run along the rows
     return convolve(KERNEL(convolve, conv2d), images, as_rows(w), bias, groups, moves, shape);
 }
 
