@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import count, takewhile
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict, TypeVar, overload
 
@@ -51,7 +51,13 @@ def _typed(value: Operand, dtype: np.dtype[Any] | None) -> Operand:
     if dtype is None or not isinstance(value, list | tuple):
         return value
     array = np.asarray(value)
-    return array if array.dtype.kind == "f" and dtype.kind in "biu" else np.asarray(value, dtype)
+    if dtype.kind not in "biu" or array.size == 0:
+        return array.astype(dtype)
+    if array.dtype.kind not in "biu":
+        return array
+    if not np.array_equal(array, converted := array.astype(dtype)):
+        raise OverflowError(f"a list of numbers from {array.min()} to {array.max()} does not fit an input of {dtype}")
+    return converted
 
 
 class Runnable:
@@ -193,9 +199,9 @@ class Function:
         arrays: dict[str, Any] = {key: each for key, each in keywords.items() if isinstance(each, Tensor | np.ndarray)}
         fixed = {key: value for key, value in keywords.items() if key not in arrays}
         with self.gpu._lock:
-            inputs = dict(self._inputs({**{str(place): each for place, each in enumerate(arguments)}, **arrays}))
+            inputs = self._inputs({**{str(place): each for place, each in enumerate(arguments)}, **arrays})
             key = (
-                tuple((name, tensor.dtype, tensor.shape) for name, tensor in inputs.items()),
+                tuple((name, each.dtype, each.shape, lib.is_image(each)) for name, each in inputs.items()),
                 frozenset((name, value, repr(value)) for name, value in fixed.items()),  # 1, 1.0 and True are equal
             )
             if key not in self._graphs:
@@ -206,19 +212,30 @@ class Function:
                 self._graphs.popitem(last=False)
             return map_leaves(graph.run(inputs, pipeline=self.pipeline).__getitem__, names)
 
-    def _inputs(self, given: Mapping[str, Operand]) -> Iterator[tuple[str, Tensor]]:
+    def _inputs(self, given: Mapping[str, Operand]) -> dict[str, Tensor]:
         """A Python number is no wider than it need be, as a device may have no 64-bit types."""
-        has_doubles = any(getattr(value, "dtype", None) == np.float64 for value in given.values())
+        tensors = {
+            name: value if isinstance(value, Tensor) else self.gpu.asarray(value)
+            for name, value in given.items()
+            if type(value) not in (float, int)
+        }
+        has_doubles = any(tensor.dtype == np.float64 for tensor in (*tensors.values(), *self._state))
         number_types: dict[type, DTypeLike] = {
             float: np.float64 if has_doubles else np.float32,
             int: np.int64 if self.gpu.device.has_long else np.int32,
         }
-        for name, value in given.items():
-            yield name, value if isinstance(value, Tensor) else self.gpu.asarray(value, number_types.get(type(value)))
+        return {
+            name: tensors[name] if name in tensors else self.gpu.asarray(value, number_types[type(value)])
+            for name, value in given.items()
+        }
 
     def _trace(self, inputs: dict[str, Tensor], positional: int, fixed: dict[str, object]) -> tuple[Graph, object]:
         """The graph, and what the function returned with the name of an output in the place of each tensor."""
         numbers = count()
+
+        def declare(name: str, like: Tensor) -> Tensor:
+            tensor = graph.input(name, like.shape, like.dtype)
+            return lib.as_image(tensor) if lib.is_image(like) else tensor
 
         def mark(tensor: Operand) -> str:
             name = f"output {next(numbers)}"
@@ -228,7 +245,7 @@ class Function:
         with Graph(self.gpu, self._options) as graph:
             for tensor in self._state:
                 graph.state(tensor)
-            traced = [(name, graph.input(name, tensor.shape, tensor.dtype)) for name, tensor in inputs.items()]
+            traced = [(name, declare(name, tensor)) for name, tensor in inputs.items()]
             returned = self._build(*(each for _, each in traced[:positional]), **dict(traced[positional:]), **fixed)
             return graph, map_leaves(mark, returned)
 

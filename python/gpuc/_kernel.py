@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import copy
+import weakref
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypedDict, TypeVar, Unpack
@@ -73,6 +74,7 @@ class Kernel(Generic[Result]):
             self._place = gpu._place
         self._fixed = fixed
         self._settings: dict[str, Any] = {}
+        self._models: weakref.WeakSet[object] = weakref.WeakSet()  # that have it as an operator
 
         self.name: str = lib.kernel_name(handle)
         self.parameters: tuple[str, ...] = tuple(
@@ -102,6 +104,8 @@ class Kernel(Generic[Result]):
         """Changes these settings for later calls. Constants join those already set, and arrays are copied."""
         if "output" in settings and "shape" in settings:
             raise TypeError("output and shape say the same, in opposite orders, so give only one")
+        if self._models:
+            raise ValueError(f"{self.name} is an operator of a model, whose graphs would keep the old settings")
         with self.gpu._lock:
             for key, value in settings.items():
                 self._set(key, value)

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import functools
 import os
+import pathlib
 import weakref
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,7 @@ class _SourceFile:
     """A model's file, held open so that the model can be pickled without a second copy of it in memory."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path = os.path.abspath(path)
         self.descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self.descriptor)
         self.version = self._version()
@@ -47,6 +48,12 @@ def _port(port: lib.OnnxPort) -> Port:
     if sizes is not None:
         sizes = tuple(size if size >= 0 else name for size, name in zip(sizes, port["size_names"], strict=False))
     return Port(port["name"], NUMPY_TYPES.get(port["dtype"]), sizes, port["optional"])
+
+
+def _unpickle(gpu: GPU, content: bytes, link: str | None, options: ModelOptions) -> Model:
+    """A model that is a link may have its external data where that leads, which only its path can allow."""
+    is_here = link and os.path.isfile(link) and pathlib.Path(link).read_bytes() == content
+    return Model(gpu, link if link and is_here else content, options)
 
 
 class Model(Runnable):
@@ -77,6 +84,8 @@ class Model(Runnable):
             self._handle, self._source = lib.parse_onnx(gpu, source, chosen), source
         else:
             self._handle, self._source = lib.load_onnx(gpu, os.fsencode(source), chosen), _SourceFile(source)
+        for kernel in self._options["operators"].values():
+            kernel._models.add(self)
         self.inputs = [_port(port) for port in listed(functools.partial(lib.onnx_input_port, self._handle))]
         self.outputs = [_port(port) for port in listed(functools.partial(lib.onnx_output_port, self._handle))]
 
@@ -95,4 +104,6 @@ class Model(Runnable):
         return lib.onnx_result(self._handle, name)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Model, (self.gpu, bytes(self._source), self._options)
+        path = None if isinstance(self._source, bytes) else self._source.path
+        link = path if path and os.path.islink(path) else None
+        return _unpickle, (self.gpu, bytes(self._source), link, self._options)

@@ -68,8 +68,25 @@ def test_lists_take_the_type_of_their_input(any_gpu):
     assert graph.run([[0.5], [2]])["y"] == graph.run({"n": [2], "x": [0.5]})["y"] == 2.5
     with pytest.raises(gpuc.InvalidArgumentError):
         graph.run([[0.5], [2.5]])
-    with pytest.raises(OverflowError):
-        graph.run([[0.5], [256]])
+    for too_large in (256, np.int64(256)):
+        with pytest.raises(OverflowError):
+            graph.run([[0.5], [too_large]])
+
+
+def test_a_float_is_as_wide_as_the_tensors_of_a_function(any_gpu):
+    time = any_gpu.zeros(1, np.float64)
+    assert any_gpu.function(lambda step: time + step, state=[time])(0.1).item() == 0.1
+    assert any_gpu.function(lambda x, step: x + step)([0.0], 0.1).item() == 0.1
+
+
+def test_an_image_stays_one_in_a_function(gpu, tmp_path):
+    white = gpu.full((1, 1, 4), 255, np.uint8)
+    gpuc.save_png(white, tmp_path / "white.png")
+    image = gpu.load_image(tmp_path / "white.png")
+    red = gpu.create_kernel("function(picture) { return picture[0][0][0]; }", output=[1])
+    traced = gpu.function(red)
+    assert [traced(image).item(), traced(white).item()] == [red(image).item(), red(white).item()] == [1, 255]
+    assert red(gpu.function(lambda x: x, pipeline=True)(image)).item() == 1
 
 
 def test_a_function_may_write_into_its_own_tensors(gpu):

@@ -72,3 +72,23 @@ def test_pickling_finds_external_data(any_gpu, tmp_path, monkeypatch):
     pickled, x = pickle.dumps(any_gpu.load_onnx("dense.onnx")), random(3, 8)
     monkeypatch.undo()
     check(pickle.loads(pickled).run([x])["product"], x @ WEIGHTS)
+
+
+def test_pickling_a_model_of_links(any_gpu, tmp_path):
+    blobs, snapshot, x = tmp_path / "blobs", tmp_path / "snapshot", random(3, 8)
+    blobs.mkdir()
+    snapshot.mkdir()
+    onnx.save(dense(), blobs / "dense.onnx", save_as_external_data=True, location="weights", size_threshold=0)
+    for name in ("dense.onnx", "weights"):
+        (snapshot / name).symlink_to(blobs / name)
+    pickled = pickle.dumps(any_gpu.load_onnx(snapshot / "dense.onnx"))
+    check(pickle.loads(pickled).run([x])["product"], x @ WEIGHTS)
+
+
+def test_an_operator_keeps_its_settings(any_gpu):
+    kernel = any_gpu.create_kernel("float f(float x) { return x * this.constants.gain; }", constants={"gain": 2})
+    model = any_gpu.load_onnx(dense().SerializeToString(), operators={"Relu": kernel})
+    with pytest.raises(ValueError, match="operator of a model"):
+        kernel.configure(constants={"gain": 5})
+    del model
+    assert kernel.configure(constants={"gain": 5})(np.float32([1])) == 5
