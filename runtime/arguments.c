@@ -2,6 +2,7 @@
 
 #include "runtime/kernel.h"
 #include "runtime/tensor.h"
+#include "runtime/value.h"
 #include "support/memory.h"
 
 #include <string.h>
@@ -14,7 +15,7 @@
 static gpuc_status list_parameters(const kernel_source *source) {
     text list = {0};
     for (int i = 0; i < source->parameter_count; i++)
-        text_format(&list, "%s%s", i > 0 ? ", " : "", source->input_names[i]);
+        text_add_item(&list, source->input_names[i]);
     if (!list.failed)
         fail(GPUC_ERROR_INVALID_ARGUMENT, "%s\n    hint: call it as %s(%s)", gpuc_last_error()->message, source->name,
              text_string(&list));
@@ -162,20 +163,9 @@ static input_type add_integer(bound_call *bound, int64_t integer) {
     return add_number(bound, fits ? GPUC_I32 : GPUC_I64, (scalar){.integer = integer});
 }
 
-// Gives how many slots it wrote.
-static int write_layout(scalar *slots, const tensor_layout *layout) {
-    int rank = layout->shape.rank;
-    for (int axis = 0; axis < rank; axis++) {
-        slots[axis].integer = layout->shape.sizes[axis];
-        slots[rank + axis].integer = layout->strides[axis];
-    }
-    slots[2 * rank].integer = layout->offset;
-    return 2 * rank + 1;
-}
-
 static input_type add_tensor(bound_call *bound, const gpuc_tensor *tensor) {
     const tensor_layout *layout = &tensor->layout;
-    bound->call.slot_count += write_layout(bound->slots + bound->call.slot_count, layout);
+    bound->call.slot_count += layout_to_slots(layout, bound->slots + bound->call.slot_count);
     const packing *stored = tensor_is_quantized(tensor) ? &tensor->storage->packing : NULL;
     if (stored)
         add_slots(bound, (int64_t[]){stored->group, packing_code_words(stored), packing_scale_count(stored)},
@@ -305,21 +295,14 @@ gpuc_status arguments_bind(const gpuc_kernel *kernel, const gpuc_value *argument
 
 // ---- Replacing tensors
 
-static int slots_of(const input_type *types, int count) {
-    int slots = 0;
-    for (int i = 0; i < count; i++)
-        slots += input_slot_count(types[i]);
-    return slots;
-}
-
 void arguments_replace_input(bound_call *bound, int input, gpuc_tensor *tensor) {
-    write_layout(bound->slots + slots_of(bound->call.signature.inputs, input), &tensor->layout);
+    layout_to_slots(&tensor->layout, bound->slots + slots_before(bound->call.signature.inputs, input));
     bound->tensors[input] = tensor;
 }
 
 void arguments_set_stand_in(bound_call *bound, int result, gpuc_tensor *tensor) {
     const call_signature *signature = &bound->call.signature;
-    int first = slots_of(signature->inputs, signature->input_count) + signature->output_rank;
-    write_layout(bound->slots + first + slots_of(signature->destinations, result), &tensor->layout);
+    int first = slots_before(signature->inputs, signature->input_count) + signature->output_rank;
+    layout_to_slots(&tensor->layout, bound->slots + first + slots_before(signature->destinations, result));
     bound->stand_ins[result] = tensor;
 }

@@ -2,6 +2,7 @@
 
 #include "runtime/library.h"
 #include "runtime/tensor.h"
+#include "runtime/value.h"
 #include "support/file.h"
 #include "support/memory.h"
 

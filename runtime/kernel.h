@@ -32,8 +32,4 @@ gpuc_status kernel_check_value(const gpuc_kernel *kernel, gpuc_value value, cons
 // GPUC_DTYPE_AUTO always passes.
 gpuc_status kernel_check_result_type(const gpuc_kernel *kernel, gpuc_dtype dtype);
 
-static inline bool value_is_failure(gpuc_value value) {
-    return value.kind == GPUC_VALUE_TENSOR && !value.as.tensor;
-}
-
 #endif

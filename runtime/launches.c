@@ -2,12 +2,6 @@
 
 #include "runtime/tensor.h"
 
-#include <inttypes.h>
-
-static const char *name_of(const plan_run *run) {
-    return run->chosen->source->parsed->name;
-}
-
 // ---- Buffers
 
 // Nothing on the device would stop a launch at the end of a tensor, so the plan's claim is checked here.
@@ -22,7 +16,8 @@ static device_buffer *find_buffer(const plan_run *run, const plan_buffer *wanted
     const gpuc_tensor *tensor = wanted->kind == PLAN_PRINTS ? NULL : tensors[wanted->number];
     if (tensor && bytes <= tensor_storage_bytes(tensor))
         return tensor->storage->buffer;
-    fail(GPUC_ERROR_INTERNAL, "the plan for '%s' reaches outside a tensor's storage", name_of(run));
+    fail(GPUC_ERROR_INTERNAL, "the plan for '%s' reaches outside a tensor's storage",
+         run->chosen->source->parsed->name);
     return NULL;
 }
 
@@ -42,25 +37,19 @@ static device_binding binding_for(const variant *chosen, uint32_t buffer) {
 
 static gpuc_status queue_launch(plan_run *run, uint32_t index, launch_faults *faults) {
     variant *chosen = run->chosen;
+    device_launch request;
+    gpuc_status status = variant_launch(chosen, index, chosen->numbers, &request);
+    if (status != GPUC_OK || request.groups == 0)
+        return status;
     const plan_launch *launch = &chosen->plan->launches[index];
-    int64_t groups = variant_value(chosen, launch->groups);
-    if (groups == 0)
-        return GPUC_OK;
-    if (groups < 0 || groups > UINT32_MAX)
-        return fail(GPUC_ERROR_INTERNAL, "the plan for '%s' launches %" PRId64 " workgroups", name_of(run), groups);
     device_binding bindings[LAUNCH_MAX_BUFFERS];
     for (uint32_t i = 0; i < launch->code.buffer_count; i++)
         bindings[i] = binding_for(chosen, launch->buffers[i]);
-    plan_pack_numbers(launch, chosen->values, chosen->numbers);
-    device_launch request = {.program = chosen->programs[index],
-                             .groups = (uint32_t)groups,
-                             .bindings = bindings,
-                             .numbers = chosen->numbers,
-                             .work = (uint64_t)variant_value(chosen, launch->work),
-                             .faults = faults,
-                             .times = run->times ? &run->times[index] : NULL};
+    request.bindings = bindings;
+    request.faults = faults;
+    request.times = run->times ? &run->times[index] : NULL;
     run->has_begun = true;
-    gpuc_status status = chosen->device->operations->launch(chosen->device, &request);
+    status = chosen->device->operations->launch(chosen->device, &request);
     run->queued += status == GPUC_OK;
     return status;
 }

@@ -42,7 +42,7 @@ int outputs_find(const kernel_source *source, const char *name) {
             return i;
     text names = {0};
     for (int i = 0; i < source->output_count; i++)
-        text_format(&names, "%s%s", i > 0 ? ", " : "", source->output_names[i]);
+        text_add_item(&names, source->output_names[i]);
     if (!names.failed)
         fail(GPUC_ERROR_INVALID_ARGUMENT, "%s has no output named '%s'; it has %s", source->name, name,
              text_string(&names));

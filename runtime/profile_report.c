@@ -146,11 +146,9 @@ char *gpuc_format_profile(gpuc_context *context) {
             text_format(&table, "%" PRIu64 " later launches were not timed, as the profile was full\n",
                         context->profile.launches_left_out);
     }
-    if (table.failed)
-        text_free(&table);
     memory_free(rows);
     gpuc_free(launches);
-    return table.data;
+    return text_take(&table);
 }
 
 // ---- The trace

@@ -3,11 +3,6 @@
 #include "runtime/tensor.h"
 #include "support/memory.h"
 
-// Deep enough that beginning a scope almost never allocates.
-enum {
-    INITIAL_DEPTH = 32
-};
-
 // ---- The lists
 
 static void link_tensor(gpuc_tensor *tensor, size_t depth) {
@@ -40,15 +35,11 @@ void scope_move(gpuc_tensor *tensor, size_t depth) {
 // ---- The stack
 
 static bool push_scope(scope_stack *scopes) {
-    if (scopes->count == scopes->capacity) {
-        size_t capacity = scopes->capacity ? 2 * scopes->capacity : INITIAL_DEPTH;
-        struct open_scope *open = memory_resize(scopes->open, capacity, sizeof *open);
-        if (!open)
-            return false;
-        scopes->open = open;
-        scopes->capacity = capacity;
-    }
-    scopes->open[scopes->count++] = (struct open_scope){.id = scopes->next_id++};
+    struct open_scope *open = memory_with_room(scopes->open, scopes->count, &scopes->capacity, sizeof *open);
+    if (!open)
+        return false;
+    scopes->open = open;
+    open[scopes->count++] = (struct open_scope){.id = scopes->next_id++};
     return true;
 }
 

@@ -16,7 +16,7 @@ static unsigned flag_named(const char *item, size_t length, const known_setting 
 static gpuc_status list_settings(const known_setting *known, size_t count) {
     text names = {0};
     for (size_t i = 0; i < count; i++)
-        text_format(&names, "%s%s", i ? ", " : "", known[i].name);
+        text_add_item(&names, known[i].name);
     if (!names.failed)
         fail(GPUC_ERROR_INVALID_ARGUMENT, "%s; the settings are %s", gpuc_last_error()->message, text_string(&names));
     text_free(&names);

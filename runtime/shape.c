@@ -12,6 +12,10 @@ gpuc_shape shape_of_failure(void) {
     return failure;
 }
 
+bool shape_is_of_failure(const gpuc_shape *shape) {
+    return shape->rank == failure.rank && shape->sizes[0] == failure.sizes[0];
+}
+
 // A rank that is out of range is kept, for whatever receives the shape to report.
 gpuc_shape gpuc_make_shape(int rank, const int64_t *sizes) {
     gpuc_shape shape = {.rank = rank};
@@ -26,9 +30,9 @@ gpuc_shape gpuc_make_shape(int rank, const int64_t *sizes) {
 }
 
 // Stops growing just past the limit, so that a later size of 0 still makes it 0.
-int64_t shape_count(const gpuc_shape *shape) {
+int64_t shape_count_between(const gpuc_shape *shape, int first, int end) {
     int64_t count = 1;
-    for (int axis = 0; axis < shape->rank; axis++) {
+    for (int axis = first; axis < end; axis++) {
         count *= shape->sizes[axis];
         if (count > MAX_ELEMENTS)
             count = (int64_t)MAX_ELEMENTS + 1;
@@ -36,8 +40,16 @@ int64_t shape_count(const gpuc_shape *shape) {
     return count;
 }
 
+int64_t shape_count(const gpuc_shape *shape) {
+    return shape_count_between(shape, 0, shape->rank);
+}
+
+uint64_t shape_bytes(const gpuc_shape *shape, gpuc_dtype dtype) {
+    return (uint64_t)shape_count(shape) * (uint64_t)dtypes[dtype].size;
+}
+
 gpuc_status shape_check(const gpuc_shape *shape) {
-    if (shape->rank == failure.rank && shape->sizes[0] == failure.sizes[0])
+    if (shape_is_of_failure(shape))
         return fail_propagated();
     if (shape->rank < 0 || shape->rank > GPUC_MAX_RANK)
         return fail(GPUC_ERROR_INVALID_SHAPE, "a shape has rank %d; the rank must be from 0 to %d", shape->rank,
@@ -62,6 +74,18 @@ bool shapes_are_equal(const gpuc_shape *a, const gpuc_shape *b) {
 bool shape_is_of_image(const gpuc_shape *shape) {
     return (shape->rank == 3 || shape->rank == 4) && shape->sizes[shape->rank - 1] >= 1 &&
            shape->sizes[shape->rank - 1] <= 4;
+}
+
+int shape_broadcast(gpuc_shape *shape, const gpuc_shape *other) {
+    gpuc_shape both = {.rank = shape->rank > other->rank ? shape->rank : other->rank};
+    for (int axis = -1; axis >= -both.rank; axis--) {
+        int64_t own = shape_size_from_end(shape, axis), others = shape_size_from_end(other, axis);
+        if (own != others && own != 1 && others != 1)
+            return axis;
+        both.sizes[both.rank + axis] = own == 1 ? others : own;
+    }
+    *shape = both;
+    return 0;
 }
 
 tensor_layout layout_make(const gpuc_shape *shape, const int64_t *strides, int64_t offset) {

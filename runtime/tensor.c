@@ -15,7 +15,7 @@ uint64_t tensor_storage_bytes(const gpuc_tensor *tensor) {
 bool tensor_is_whole(const gpuc_tensor *tensor) {
     const tensor_storage *storage = tensor->storage;
     int64_t size = dtypes[tensor->dtype].size;
-    return (uint64_t)(shape_count(&tensor->layout.shape) * size) == storage->bytes - storage->padding &&
+    return shape_bytes(&tensor->layout.shape, tensor->dtype) == storage->bytes - storage->padding &&
            (storage->padding == 0 || layout_reach(&tensor->layout).first * size == storage->padding);
 }
 
@@ -92,7 +92,7 @@ gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tens
 static inline gpuc_tensor *allocate_result(gpuc_context *context, const char *kernel, gpuc_dtype dtype,
                                            const gpuc_shape *shape, const int64_t *strides) {
     if (shape_check(shape) != GPUC_OK) {
-        fail(GPUC_ERROR_INVALID_SHAPE, "the result of %s: %s", kernel, gpuc_last_error()->message);
+        fail_within("the result of %s", kernel);
         return NULL;
     }
     tensor_layout layout = layout_make(shape, strides, 0);
@@ -160,12 +160,6 @@ gpuc_status tensor_check_stored(const char *caller, const gpuc_tensor *tensor) {
     if (tensor_is_present(tensor) && storage_is_placeholder(tensor->storage))
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: the tensor is a placeholder, which has no storage", caller);
     return tensor_check(caller, tensor);
-}
-
-gpuc_status dtype_check(gpuc_dtype dtype) {
-    if (gpuc_dtype_size(dtype) > 0)
-        return GPUC_OK;
-    return fail(GPUC_ERROR_INVALID_ARGUMENT, "%d is not an element type; pass one such as GPUC_F32", (int)dtype);
 }
 
 // The shape is checked before the type, as it is the one that shows whether both came from a NULL tensor.

@@ -78,7 +78,7 @@ gpuc_status tensor_settle(const gpuc_tensor *tensor);
 gpuc_status tensor_check(const char *caller, const gpuc_tensor *tensor);
 gpuc_status tensor_check_stored(const char *caller, const gpuc_tensor *tensor);
 
-gpuc_status dtype_check(gpuc_dtype dtype);
+// Checks what a caller gives to make a tensor from.
 gpuc_status description_check(const gpuc_context *context, gpuc_dtype dtype, const gpuc_shape *shape);
 
 #endif

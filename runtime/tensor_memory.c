@@ -37,10 +37,6 @@ static gpuc_status check_rebuildable(const char *caller, const gpuc_tensor *tens
     return status;
 }
 
-static uint64_t bytes_of(gpuc_dtype dtype, const gpuc_shape *shape) {
-    return (uint64_t)shape_count(shape) * gpuc_dtype_size(dtype);
-}
-
 // ---- Allocating
 
 static gpuc_status check_storage_options(const gpuc_tensor *tensor, const gpuc_storage_options *options) {
@@ -100,7 +96,7 @@ gpuc_tensor *gpuc_zeros(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shap
 }
 
 static gpuc_status make_placeholder(gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_shape shape) {
-    tensor_storage *storage = storage_for_placeholder(bytes_of(dtype, &shape));
+    tensor_storage *storage = storage_for_placeholder(shape_bytes(&shape, dtype));
     if (!storage)
         return GPUC_ERROR_OUT_OF_MEMORY;
     tensor_layout layout = layout_make(&shape, NULL, 0);
@@ -150,9 +146,10 @@ static gpuc_status lay_over(const char *caller, const gpuc_tensor *source, gpuc_
     if ((dtype == GPUC_BOOL) != (source->dtype == GPUC_BOOL))
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: the bytes of %s cannot be seen as %s; use gpuc_cast", caller,
                     dtypes[source->dtype].name, dtypes[dtype].name);
-    if (bytes_of(dtype, shape) > gpuc_tensor_capacity(source))
+    if (shape_bytes(shape, dtype) > gpuc_tensor_capacity(source))
         return fail(GPUC_ERROR_BUFFER_SIZE, "%s: %s %s takes %" PRIu64 " bytes, but the capacity is %zu", caller,
-                    dtypes[dtype].name, shape_text(*shape).chars, bytes_of(dtype, shape), gpuc_tensor_capacity(source));
+                    dtypes[dtype].name, shape_text(*shape).chars, shape_bytes(shape, dtype),
+                    gpuc_tensor_capacity(source));
     uint64_t size = gpuc_dtype_size(dtype);
     if (first_byte(source) % size != 0 || (uintptr_t)source->storage->host % size != 0)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s: %s must start on a multiple of %" PRIu64 " bytes", caller,
@@ -208,7 +205,7 @@ gpuc_tensor *tensor_over_host(gpuc_context *context, gpuc_dtype dtype, gpuc_shap
         (uintptr_t)data % gpuc_dtype_size(dtype) != 0)
         return gpuc_from_host(context, dtype, shape, data);
     tensor_layout layout = layout_make(&shape, NULL, 0);
-    return tensor_adopt(context, storage_over_host(context, data, bytes_of(dtype, &shape), kind), dtype, &layout);
+    return tensor_adopt(context, storage_over_host(context, data, shape_bytes(&shape, dtype), kind), dtype, &layout);
 }
 
 gpuc_tensor *gpuc_wrap_host(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape, void *data,

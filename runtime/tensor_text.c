@@ -134,7 +134,7 @@ char *gpuc_tensor_to_string(gpuc_tensor *tensor) {
     if (tensor_check("gpuc_tensor_to_string", tensor) != GPUC_OK)
         return NULL;
     listing self = {.tensor = tensor, .is_abbreviated = gpuc_tensor_count(tensor) > MOST_SHOWN_IN_FULL};
-    self.read_as = dtype_is_float(tensor->dtype) ? GPUC_F64 : tensor->dtype == GPUC_U64 ? GPUC_U64 : GPUC_I64;
+    self.read_as = dtype_held_as(tensor->dtype);
     gpuc_status status = write_listing(&self);
     text_free(&self.numbers);
     if (status == GPUC_OK)

@@ -109,9 +109,7 @@ static const double tolerances[DTYPE_COUNT] = {
     [GPUC_F64] = 1e-12, [GPUC_F32] = 1e-5, [GPUC_F16] = 0x1p-10, [GPUC_BF16] = 0x1p-7};
 
 static double element_of(const void *bytes, gpuc_dtype dtype, int64_t index) {
-    uint64_t bits = 0;
-    memcpy(&bits, (const char *)bytes + index * dtypes[dtype].size, (size_t)dtypes[dtype].size);
-    return scalar_decode(bits, dtype).real;
+    return scalar_load((const char *)bytes + index * dtypes[dtype].size, dtype).real;
 }
 
 static double mean_magnitude(const void *bytes, gpuc_dtype dtype, int64_t count) {

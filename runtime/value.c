@@ -41,3 +41,7 @@ gpuc_dtype number_dtype(const gpuc_value *value) {
     }
     return GPUC_DTYPE_AUTO;
 }
+
+scalar number_convert(const gpuc_value *value, gpuc_dtype dtype) {
+    return scalar_convert(scalar_load(&value->as, number_dtype(value)), number_dtype(value), dtype);
+}

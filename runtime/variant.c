@@ -2,6 +2,7 @@
 
 #include "support/memory.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 shared_source *source_share(kernel_source *parsed) {
@@ -80,6 +81,20 @@ gpuc_shape variant_threads(const variant *self) {
     for (int axis = 0; axis < threads.rank; axis++)
         threads.sizes[axis] = variant_value(self, self->plan->thread_sizes[axis]);
     return threads;
+}
+
+gpuc_status variant_launch(const variant *self, uint32_t index, uint32_t *numbers, device_launch *request) {
+    const plan_launch *launch = &self->plan->launches[index];
+    int64_t groups = variant_value(self, launch->groups);
+    *request = (device_launch){.program = self->programs[index],
+                               .groups = (uint32_t)groups,
+                               .numbers = numbers,
+                               .work = (uint64_t)variant_value(self, launch->work)};
+    if (groups < 0 || groups > UINT32_MAX)
+        return fail(GPUC_ERROR_INTERNAL, "the plan for '%s' launches %" PRId64 " workgroups",
+                    self->source->parsed->name, groups);
+    plan_pack_numbers(launch, self->values, numbers);
+    return GPUC_OK;
 }
 
 gpuc_status variant_load_programs(variant *self) {

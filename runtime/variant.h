@@ -55,6 +55,9 @@ static inline gpuc_shape variant_result(const variant *self, int index, int64_t 
 
 gpuc_shape variant_threads(const variant *self);
 
+// Fills in a launch, but for its bindings and what it reports to, and packs its numbers. It may have no groups.
+gpuc_status variant_launch(const variant *self, uint32_t index, uint32_t *numbers, device_launch *request);
+
 gpuc_status variant_load_programs(variant *self);
 
 #endif

@@ -129,7 +129,7 @@ gpuc_status gpuc_write(gpuc_tensor *tensor, gpuc_dtype dtype, const void *data, 
 static gpuc_status encode_number(gpuc_value number, gpuc_dtype dtype, uint64_t *element) {
     if (!number_dtype(&number))
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "gpuc_fill takes a number; for a tensor, use gpuc_copy");
-    element_convert(&number.as, number_dtype(&number), element, dtype);
+    *element = scalar_encode(number_convert(&number, dtype), dtype);
     return GPUC_OK;
 }
 

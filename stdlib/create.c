@@ -16,7 +16,7 @@ typedef struct creation {
 
 // A shape that came from a NULL tensor leaves that failure's message as it is.
 static bool begin(creation *made, const char *name, gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape) {
-    *made = (creation){.context = shape_is_of_failure(shape) ? NULL : context, .dtype = dtype, .shape = shape};
+    *made = (creation){.context = shape_is_of_failure(&shape) ? NULL : context, .dtype = dtype, .shape = shape};
     if (!operation_begin_in(&made->call, name, made->context))
         return false;
     if (shape_check(&shape) == GPUC_OK && is_a_type(dtype))

@@ -109,14 +109,10 @@ static gpuc_status check_layer(const gpuc_network *network, const char *name, gp
 }
 
 static bool make_room(gpuc_network *network) {
-    if (network->layer_count < network->layer_capacity)
-        return true;
-    size_t capacity = 2 * network->layer_capacity + 16;
-    gpuc_layer **layers = memory_resize(network->layers, capacity, sizeof *layers);
-    if (layers) {
+    gpuc_layer **layers =
+        memory_with_room(network->layers, network->layer_count, &network->layer_capacity, sizeof *layers);
+    if (layers)
         network->layers = layers;
-        network->layer_capacity = capacity;
-    }
     return layers;
 }
 

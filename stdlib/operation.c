@@ -42,11 +42,6 @@ gpuc_tensor *operation_end(operation *call, gpuc_tensor *result) {
     return result;
 }
 
-bool shape_is_of_failure(gpuc_shape shape) {
-    gpuc_shape failure = gpuc_tensor_shape(NULL);
-    return shape.rank == failure.rank && shape.sizes[0] == failure.sizes[0];
-}
-
 gpuc_tensor *call_kernel_with(gpuc_context *context, kernel_name kernel, const gpuc_call_options *options,
                               const gpuc_value *arguments, size_t count) {
     if (!context && count > 0 && arguments->kind == GPUC_VALUE_TENSOR)

@@ -8,6 +8,7 @@
 #ifndef STDLIB_OPERATION_H
 #define STDLIB_OPERATION_H
 
+#include "runtime/shape.h"
 #include "support/dtype.h"
 #include "support/memory.h"
 #include "support/text.h"
@@ -44,9 +45,6 @@ gpuc_tensor *operation_end(operation *call, gpuc_tensor *result);
 
 // A tensor's shape for a message. It lasts to the end of the expression.
 #define SHAPE_OF(tensor) (shape_text(gpuc_tensor_shape(tensor)).chars)
-
-// Whether a caller's shape is that of a NULL tensor, so that the error that made it should stand.
-bool shape_is_of_failure(gpuc_shape shape);
 
 // ---- Calling a kernel
 

@@ -25,7 +25,7 @@ static gpuc_tensor *tile(gpuc_tensor *x, gpuc_shape repeats) {
 
 gpuc_tensor *gpuc_tile(gpuc_tensor *x, gpuc_shape repeats) {
     operation call;
-    if (shape_is_of_failure(repeats) || !OPERATION_BEGIN(&call, "tile", OPERAND(x)))
+    if (shape_is_of_failure(&repeats) || !OPERATION_BEGIN(&call, "tile", OPERAND(x)))
         return NULL;
     return operation_end(&call, tile(x, repeats));
 }

@@ -31,7 +31,7 @@ static gpuc_tensor *reshape(gpuc_tensor *x, gpuc_shape shape) {
 
 gpuc_tensor *gpuc_reshape(gpuc_tensor *x, gpuc_shape shape) {
     operation call;
-    if (shape_is_of_failure(shape) || !OPERATION_BEGIN(&call, "reshape", OPERAND(x)))
+    if (shape_is_of_failure(&shape) || !OPERATION_BEGIN(&call, "reshape", OPERAND(x)))
         return NULL;
     return operation_end(&call, reshape(x, shape));
 }
@@ -146,7 +146,7 @@ static gpuc_tensor *shuffle(gpuc_tensor *x, gpuc_axes first, gpuc_shape shape, g
 
 gpuc_tensor *gpuc_shuffle(gpuc_tensor *x, gpuc_axes first, gpuc_shape shape, gpuc_axes second) {
     operation call;
-    if (shape_is_of_failure(shape) || !OPERATION_BEGIN(&call, "shuffle", OPERAND(x)))
+    if (shape_is_of_failure(&shape) || !OPERATION_BEGIN(&call, "shuffle", OPERAND(x)))
         return NULL;
     return operation_end(&call, shuffle(x, first, shape, second));
 }
@@ -162,7 +162,7 @@ static gpuc_tensor *broadcast_to(gpuc_tensor *x, gpuc_shape shape) {
 
 gpuc_tensor *gpuc_broadcast_to(gpuc_tensor *x, gpuc_shape shape) {
     operation call;
-    if (shape_is_of_failure(shape) || !OPERATION_BEGIN(&call, "broadcast_to", OPERAND(x)))
+    if (shape_is_of_failure(&shape) || !OPERATION_BEGIN(&call, "broadcast_to", OPERAND(x)))
         return NULL;
     return operation_end(&call, broadcast_to(x, shape));
 }

@@ -1,5 +1,7 @@
 #include "support/dtype.h"
 
+#include "support/error.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -29,6 +31,12 @@ const char *gpuc_dtype_name(gpuc_dtype dtype) {
 
 size_t gpuc_dtype_size(gpuc_dtype dtype) {
     return (unsigned)dtype < DTYPE_COUNT ? (size_t)dtypes[dtype].size : 0;
+}
+
+gpuc_status dtype_check(gpuc_dtype dtype) {
+    if (gpuc_dtype_size(dtype) > 0)
+        return GPUC_OK;
+    return fail(GPUC_ERROR_INVALID_ARGUMENT, "%d is not an element type; pass one such as GPUC_F32", (int)dtype);
 }
 
 gpuc_dtype gpuc_dtype_from_name(const char *name) {
@@ -127,9 +135,17 @@ scalar scalar_convert(scalar number, gpuc_dtype from, gpuc_dtype to) {
 }
 
 // Hosts are little-endian, as devices are, so an element is the first bytes of its 64 bits.
-void element_convert(const void *element, gpuc_dtype from, void *converted, gpuc_dtype to) {
+void scalar_store(scalar number, gpuc_dtype dtype, void *element) {
+    uint64_t bits = scalar_encode(number, dtype);
+    memcpy(element, &bits, (size_t)dtypes[dtype].size);
+}
+
+scalar scalar_load(const void *element, gpuc_dtype dtype) {
     uint64_t bits = 0;
-    memcpy(&bits, element, (size_t)dtypes[from].size);
-    bits = scalar_encode(scalar_convert(scalar_decode(bits, from), from, to), to);
-    memcpy(converted, &bits, (size_t)dtypes[to].size);
+    memcpy(&bits, element, (size_t)dtypes[dtype].size);
+    return scalar_decode(bits, dtype);
+}
+
+void element_convert(const void *element, gpuc_dtype from, void *converted, gpuc_dtype to) {
+    scalar_store(scalar_convert(scalar_load(element, from), from, to), to, converted);
 }

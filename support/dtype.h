@@ -28,6 +28,9 @@ typedef struct dtype_info {
 
 extern const dtype_info dtypes[DTYPE_COUNT];
 
+// Fails unless a caller's number is that of an element type.
+gpuc_status dtype_check(gpuc_dtype dtype);
+
 static inline bool dtype_is_float(gpuc_dtype dtype) {
     return dtypes[dtype].family == FAMILY_FLOAT;
 }
@@ -48,6 +51,11 @@ typedef union scalar {
     double real;
 } scalar;
 
+// The type whose elements in memory are the scalars of this one.
+static inline gpuc_dtype dtype_held_as(gpuc_dtype dtype) {
+    return dtype_is_float(dtype) ? GPUC_F64 : dtype == GPUC_U64 ? GPUC_U64 : GPUC_I64;
+}
+
 // Converts as kernels do: integers wrap, floats round to nearest even, and a float saturates to an integer type, with
 // NaN giving 0.
 scalar scalar_convert(scalar number, gpuc_dtype from, gpuc_dtype to);
@@ -60,7 +68,11 @@ scalar scalar_highest(gpuc_dtype dtype);
 uint64_t scalar_encode(scalar number, gpuc_dtype dtype);
 scalar scalar_decode(uint64_t bits, gpuc_dtype dtype);
 
-// scalar_convert() from one element in memory to another. Neither need be aligned.
+// To and from an element in memory, which need not be aligned.
+void scalar_store(scalar number, gpuc_dtype dtype, void *element);
+scalar scalar_load(const void *element, gpuc_dtype dtype);
+
+// scalar_convert() from one such element to another.
 void element_convert(const void *element, gpuc_dtype from, void *converted, gpuc_dtype to);
 
 #endif

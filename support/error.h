@@ -1,4 +1,4 @@
-// The per-thread last error.
+// The per-thread last error, and the check of a caller's option struct.
 #ifndef SUPPORT_ERROR_H
 #define SUPPORT_ERROR_H
 

@@ -14,6 +14,17 @@ void *memory_resize(void *memory, size_t count, size_t size);
 char *memory_copy_string(const char *string);
 void memory_free(void *memory);
 
+// A list with room for one more than its `count` items. If it is NULL, the list and its capacity are as they were.
+static inline void *memory_with_room(void *items, size_t count, size_t *capacity, size_t size) {
+    if (count < *capacity)
+        return items;
+    size_t larger = *capacity > 0 ? 2 * *capacity : 32;
+    void *resized = memory_resize(items, larger, size);
+    if (resized)
+        *capacity = larger;
+    return resized;
+}
+
 // memset() to zero. For a struct of a few hundred bytes, what compilers inline takes several times as long to start.
 void memory_clear(void *memory, size_t size);
 

@@ -63,6 +63,18 @@ void text_free(text *buffer) {
     *buffer = (text){0};
 }
 
+void text_add_item(text *list, const char *name) {
+    text_format(list, "%s%s", list->length > 0 ? ", " : "", name);
+}
+
+char *text_take(text *buffer) {
+    if (buffer->failed)
+        text_free(buffer);
+    char *data = buffer->data;
+    *buffer = (text){0};
+    return data;
+}
+
 // The C library keeps the "C" locale as a static object, so asking for it allocates nothing.
 static locale_t enter_c_locale(void) {
     return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));

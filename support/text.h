@@ -20,6 +20,12 @@ void text_format_list(text *buffer, const char *format, va_list arguments) PRINT
 const char *text_string(const text *buffer); // never NULL
 void text_free(text *buffer);
 
+// Adds a name to a list that has commas between them.
+void text_add_item(text *list, const char *name);
+
+// Gives up its bytes, for memory_free(), and leaves it zeroed. NULL if it has failed, or was never added to.
+char *text_take(text *buffer);
+
 // vsnprintf() and strtod() as they are in the "C" locale.
 int format_portably(char *out, size_t capacity, const char *format, va_list arguments) PRINTF_LIKE(3, 0);
 double parse_portably(const char *digits);

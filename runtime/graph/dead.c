@@ -11,8 +11,7 @@ static bool is_needed(const graph_call *call, const bool *is_live) {
 
 // A result is written whole, and repeats no element.
 static bool overwrites(const recording *traced, const graph_view *result) {
-    return (uint64_t)shape_count(&result->layout.shape) * dtypes[result->dtype].size ==
-           traced->buffers[result->buffer].bytes;
+    return shape_bytes(&result->layout.shape, result->dtype) == traced->buffers[result->buffer].bytes;
 }
 
 gpuc_status drop_dead_calls(recording *traced) {

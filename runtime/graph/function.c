@@ -1,6 +1,7 @@
 // A function: a build handler, and the graphs that it has been traced into.
 #include "runtime/graph/graph.h"
 #include "runtime/graph/trace.h"
+#include "runtime/value.h"
 #include "support/memory.h"
 
 #include <stdio.h>
@@ -213,7 +214,7 @@ static gpuc_status check_call(const gpuc_function *function, const function_call
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "a function's key has %zu bytes, but is NULL or too long",
                     call->options.key_size);
     for (size_t i = 0; i < call->count; i++)
-        if (call->inputs[i].kind == GPUC_VALUE_TENSOR && !call->inputs[i].as.tensor)
+        if (value_is_failure(call->inputs[i]))
             return fail_propagated();
     for (size_t i = 0; i < call->count; i++) {
         const gpuc_value *value = &call->inputs[i];

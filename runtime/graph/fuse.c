@@ -20,7 +20,7 @@ enum {
 static bool is_new_tensor(const fuser *self, const graph_view *result) {
     const graph_buffer *buffer = &self->trace->buffers[result->buffer];
     const buffer_facts *facts = &self->buffers[result->buffer];
-    uint64_t bytes = (uint64_t)shape_count(&result->layout.shape) * dtypes[result->dtype].size;
+    uint64_t bytes = shape_bytes(&result->layout.shape, result->dtype);
     return buffer->role != BUFFER_STATE && facts->maker == NO_CALL && !facts->uses && result->layout.offset == 0 &&
            layout_is_contiguous(&result->layout) && bytes == buffer->bytes;
 }

@@ -168,12 +168,7 @@ static void draft_result(draft *self, int number, graph_view result, const gpuc_
     self->results[number] = result;
     self->made.call.signature.destinations[number] =
         (input_type){.kind = INPUT_TENSOR, .dtype = (uint8_t)result.dtype, .rank = (uint8_t)shape->rank};
-    scalar *slots = self->slots + self->made.call.slot_count;
-    for (int axis = 0; axis < shape->rank; axis++) {
-        slots[axis].integer = shape->sizes[axis];
-        slots[shape->rank + axis].integer = result.layout.strides[axis];
-    }
-    self->made.call.slot_count += 2 * shape->rank + 1;
+    self->made.call.slot_count += layout_to_slots(&result.layout, self->slots + self->made.call.slot_count);
 }
 
 static void draft_member(draft *self, const roster *listed, int number) {

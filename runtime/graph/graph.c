@@ -8,14 +8,19 @@
 
 // ---- Failure
 
+// It leaves the last error alone, even if there is no memory for the message.
+static gpuc_status keep_failure(gpuc_graph *graph, gpuc_status failure, const char *message) {
+    bool was_muted = mute_errors(true);
+    graph->failure_message = memory_copy_string(message);
+    mute_errors(was_muted);
+    return graph->failure = failure;
+}
+
 gpuc_status graph_fail(gpuc_graph *graph) {
     if (graph->failure != GPUC_OK)
         return graph_check(graph);
-    graph->failure = fail_propagated();
-    bool was_muted = mute_errors(true);
-    graph->failure_message = memory_copy_string(gpuc_last_error()->message);
-    mute_errors(was_muted);
-    return graph->failure;
+    gpuc_status failure = fail_propagated();
+    return keep_failure(graph, failure, gpuc_last_error()->message);
 }
 
 // An error that still stands keeps its place in a kernel's source.
@@ -74,12 +79,8 @@ static void leave_trace(gpuc_graph *graph) {
     for (; context->trace != graph; context->trace = context->trace->outer) {
         gpuc_graph *inner = context->trace;
         mark_traced(inner);
-        if (inner->failure != GPUC_OK)
-            continue;
-        inner->failure = GPUC_ERROR_INVALID_ARGUMENT;
-        bool was_muted = mute_errors(true);
-        inner->failure_message = memory_copy_string("the trace around this one ended before it did");
-        mute_errors(was_muted);
+        if (inner->failure == GPUC_OK)
+            keep_failure(inner, GPUC_ERROR_INVALID_ARGUMENT, "the trace around this one ended before it did");
     }
     mark_traced(graph);
     context->trace = graph->outer;
@@ -163,7 +164,7 @@ static gpuc_tensor *add_input(gpuc_graph *graph, const char *name, gpuc_dtype dt
     }
     graph_input *input = recording_allocate(&graph->traced, 1, sizeof *input);
     name = input ? recording_copy_string(&graph->traced, name) : NULL;
-    tensor_storage *storage = name ? trace_allocate(graph, (uint64_t)shape_count(&shape) * dtypes[dtype].size) : NULL;
+    tensor_storage *storage = name ? trace_allocate(graph, shape_bytes(&shape, dtype)) : NULL;
     if (!storage)
         return NULL;
     tensor_layout layout = layout_make(&shape, NULL, 0);

@@ -70,18 +70,14 @@ static gpuc_status check_tensor(const gpuc_graph *graph, const gpuc_port *port, 
 }
 
 uint64_t input_element(const graph_input *input) {
-    uint64_t element = 0;
-    element_convert(&input->given->as, number_dtype(input->given), &element, input->port.dtype);
-    return element;
+    return scalar_encode(number_convert(input->given, input->port.dtype), input->port.dtype);
 }
 
 static long double exact_value(const void *element, gpuc_dtype dtype) {
-    gpuc_dtype widest = dtype_is_float(dtype) ? GPUC_F64 : dtype_is_signed(dtype) ? GPUC_I64 : GPUC_U64;
-    scalar wide;
-    element_convert(element, dtype, &wide, widest);
-    return widest == GPUC_F64   ? (long double)wide.real
-           : widest == GPUC_I64 ? (long double)wide.integer
-                                : (long double)wide.bits;
+    scalar number = scalar_load(element, dtype);
+    if (dtype_is_float(dtype))
+        return number.real;
+    return dtype == GPUC_U64 ? (long double)number.bits : (long double)number.integer;
 }
 
 // A float type rounds a number, but no other may change it.
@@ -106,7 +102,7 @@ gpuc_status inputs_match(gpuc_graph *graph, const gpuc_value *values, size_t cou
     if (!values && count > 0)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "a run has %zu inputs, but their array is NULL", count);
     for (size_t i = 0; i < count; i++)
-        if (values[i].kind == GPUC_VALUE_TENSOR && !values[i].as.tensor)
+        if (value_is_failure(values[i]))
             return fail_propagated();
     gpuc_status status = match(graph, values, count);
     for (const graph_input *input = graph->inputs; input && input->given && status == GPUC_OK; input = input->next)

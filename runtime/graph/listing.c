@@ -12,13 +12,6 @@ static gpuc_status check_compiled(const char *caller, const gpuc_graph *graph) {
     return GPUC_OK;
 }
 
-static char *finish(text *out) {
-    if (!out->failed)
-        return out->data;
-    text_free(out);
-    return NULL;
-}
-
 // Launches that ran when the graph was compiled are not counted.
 static void name_step(text *out, const gpuc_graph *graph, int number) {
     int call = graph->steps[number].call;
@@ -73,7 +66,7 @@ char *gpuc_graph_to_string(const gpuc_graph *graph) {
     }
     for (const graph_output *output = graph->outputs; output; output = output->next)
         list_port(&out, "output", &output->port);
-    return finish(&out);
+    return text_take(&out);
 }
 
 // ---- Graphviz
@@ -155,5 +148,5 @@ char *gpuc_graph_to_dot(const gpuc_graph *graph) {
         draw_writers(&out, graph, output->buffer, graph->step_count, "output", number);
     }
     text_add(&out, "}\n");
-    return finish(&out);
+    return text_take(&out);
 }

@@ -4,17 +4,6 @@
 
 #include <string.h>
 
-// Gives a list that has room for one more, or NULL.
-static void *with_room(void *items, int count, int *capacity, size_t size) {
-    if (count < *capacity)
-        return items;
-    int larger = *capacity > 0 ? 2 * *capacity : 16;
-    void *resized = memory_resize(items, (size_t)larger, size);
-    if (resized)
-        *capacity = larger;
-    return resized;
-}
-
 void *recording_allocate(recording *self, size_t count, size_t size) {
     return arena_allocate(&self->memory, count, size);
 }
@@ -29,7 +18,8 @@ const char *recording_copy_string(recording *self, const char *string) {
 }
 
 int recording_add_buffer(recording *self, graph_buffer buffer) {
-    graph_buffer *buffers = with_room(self->buffers, self->buffer_count, &self->buffer_capacity, sizeof *buffers);
+    graph_buffer *buffers =
+        memory_with_room(self->buffers, (size_t)self->buffer_count, &self->buffer_capacity, sizeof *buffers);
     if (!buffers) {
         if (buffer.storage)
             storage_release(self->context, buffer.storage);
@@ -59,7 +49,7 @@ gpuc_status recording_copy_call(recording *self, const graph_call *model, graph_
 }
 
 gpuc_status recording_add_call(recording *self, const graph_call *model) {
-    graph_call *calls = with_room(self->calls, self->call_count, &self->call_capacity, sizeof *calls);
+    graph_call *calls = memory_with_room(self->calls, (size_t)self->call_count, &self->call_capacity, sizeof *calls);
     if (!calls)
         return GPUC_ERROR_OUT_OF_MEMORY;
     self->calls = calls;

@@ -66,8 +66,8 @@ typedef struct recording {
     arena memory;
     graph_buffer *buffers;
     graph_call *calls;
-    int buffer_count, buffer_capacity;
-    int call_count, call_capacity;
+    int buffer_count, call_count;
+    size_t buffer_capacity, call_capacity;
     int draw_count; // the random keys that a run uses up, those of dropped calls included
 } recording;
 

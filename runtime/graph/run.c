@@ -199,7 +199,7 @@ gpuc_status gpuc_graph_run(gpuc_graph *graph, const gpuc_value *inputs, size_t c
 static void refuse_name(const gpuc_graph *graph, const char *name) {
     text names = {0};
     for (const graph_output *output = graph->outputs; output; output = output->next)
-        text_format(&names, "%s%s", names.length > 0 ? ", " : "", output->port.name);
+        text_add_item(&names, output->port.name);
     if (!graph->outputs)
         fail(GPUC_ERROR_INVALID_ARGUMENT, "the graph has no outputs; mark one with gpuc_graph_output()");
     else if (!names.failed)

@@ -1,7 +1,6 @@
 // From calls to steps: each launch of each plan, with its numbers worked out, and a buffer for each temporary.
 #include "runtime/graph/graph.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 fault_suspect step_suspect(const gpuc_graph *graph, const graph_step *step) {
@@ -59,11 +58,8 @@ static gpuc_status add_step(gpuc_graph *graph, int number, uint32_t index) {
     const graph_call *call = &traced->calls[number];
     const variant *chosen = call->compiled->chosen;
     const plan_launch *launch = &chosen->plan->launches[index];
-    int64_t groups = variant_value(chosen, launch->groups);
-    if (groups == 0 || call->compiled->is_folded[index])
+    if (call->compiled->is_folded[index] || variant_value(chosen, launch->groups) == 0)
         return GPUC_OK;
-    if (groups < 0 || groups > UINT32_MAX)
-        return fail(GPUC_ERROR_INTERNAL, "the plan for '%s' launches %" PRId64 " workgroups", call->label, groups);
     graph_step step = {.call = number,
                        .launch = index,
                        .code = &launch->code,
@@ -77,12 +73,9 @@ static gpuc_status add_step(gpuc_graph *graph, int number, uint32_t index) {
         step.buffers[i] = call->compiled->buffers[launch->buffers[i]];
         step.bindings[i].size = device_binding_size((uint64_t)variant_value(chosen, bound->bytes));
     }
-    plan_pack_numbers(launch, chosen->values, step.numbers);
-    step.request = (device_launch){.program = chosen->programs[index],
-                                   .groups = (uint32_t)groups,
-                                   .bindings = step.bindings,
-                                   .numbers = step.numbers,
-                                   .work = (uint64_t)variant_value(chosen, launch->work)};
+    if (variant_launch(chosen, index, step.numbers, &step.request) != GPUC_OK)
+        return fail_propagated();
+    step.request.bindings = step.bindings;
     graph->steps[graph->step_count++] = step;
     return GPUC_OK;
 }
