@@ -1,5 +1,4 @@
 // Operators that make a tensor from numbers. All but eye() fill one axis, which a view then gives the caller's shape.
-#include "runtime/shape.h"
 #include "stdlib/shapes.h"
 #include "stdlib/types.h"
 
@@ -19,7 +18,7 @@ static bool begin(creation *made, const char *name, gpuc_context *context, gpuc_
     *made = (creation){.context = shape_is_of_failure(&shape) ? NULL : context, .dtype = dtype, .shape = shape};
     if (!operation_begin_in(&made->call, name, made->context))
         return false;
-    if (shape_check(&shape) == GPUC_OK && is_a_type(dtype))
+    if (shape_check(&shape) == GPUC_OK && dtype_check(dtype) == GPUC_OK)
         return true;
     operation_end(&made->call, NULL);
     return false;
@@ -27,7 +26,7 @@ static bool begin(creation *made, const char *name, gpuc_context *context, gpuc_
 
 static gpuc_tensor *generate(const creation *made, kernel_name kernel, const gpuc_value *arguments, size_t count) {
     gpuc_shape flat = GPUC_SHAPE(shape_count(&made->shape));
-    const gpuc_call_options *options = GPUC_OPTIONS(gpuc_call_options, .shape = &flat, .result_type = made->dtype);
+    const gpuc_call_options *options = CALL_OPTIONS(.shape = &flat, .result_type = made->dtype);
     return reshaped(call_kernel_with(made->context, kernel, options, arguments, count), made->shape);
 }
 
@@ -75,7 +74,7 @@ gpuc_tensor *gpuc_eye(gpuc_context *context, gpuc_dtype dtype, int64_t rows, int
     creation made;
     if (!begin(&made, "eye", context, dtype, GPUC_SHAPE(rows, columns)))
         return NULL;
-    const gpuc_call_options *options = GPUC_OPTIONS(gpuc_call_options, .shape = &made.shape, .result_type = dtype);
+    const gpuc_call_options *options = CALL_OPTIONS(.shape = &made.shape, .result_type = dtype);
     return operation_end(&made.call, call_kernel_with(context, KERNEL(create, eye), options, NULL, 0));
 }
 

@@ -43,7 +43,7 @@ static gpuc_tensor *cumsum(gpuc_tensor *x, int axis, const gpuc_cumsum_options *
     gpuc_cumsum_options options;
     gpuc_shape shape = gpuc_tensor_shape(x);
     if (read_options("gpuc_cumsum_options", given, &options, sizeof options) != GPUC_OK ||
-        resolve_axis(shape, axis, &axis) != GPUC_OK || (options.dtype && !is_a_type(options.dtype)))
+        resolve_axis(shape, axis, &axis) != GPUC_OK || (options.dtype && dtype_check(options.dtype) != GPUC_OK))
         return NULL;
     gpuc_dtype dtype = total_type(options.dtype, gpuc_tensor_dtype(x));
     gpuc_tensor *result = dtype ? unwritten(gpuc_tensor_context(x), dtype, shape) : NULL;

@@ -1,6 +1,5 @@
 #include "stdlib/each.h"
 
-#include "runtime/shape.h"
 #include "stdlib/shapes.h"
 
 // A shape, and the strides with which each tensor follows it. They are 0 where it is broadcast.
@@ -10,20 +9,12 @@ typedef struct walk {
     int64_t strides[MAX_EACH_ARGUMENTS + 1][GPUC_MAX_RANK];
 } walk;
 
-static gpuc_shape common_shape(gpuc_tensor *const *tensors, int count) {
-    gpuc_shape shape = {0};
+static walk walk_together(gpuc_tensor *const *tensors, int count) {
+    walk all = {.count = count};
     for (int i = 0; i < count; i++) {
         gpuc_shape own = gpuc_tensor_shape(tensors[i]);
-        shape = with_rank(shape, own.rank > shape.rank ? own.rank : shape.rank);
-        for (int axis = 0; axis < own.rank; axis++)
-            if (own.sizes[axis] != 1)
-                shape.sizes[shape.rank - own.rank + axis] = own.sizes[axis];
+        shape_broadcast(&all.shape, &own);
     }
-    return shape;
-}
-
-static walk walk_together(gpuc_tensor *const *tensors, int count) {
-    walk all = {common_shape(tensors, count), count, {{0}}};
     for (int i = 0; i < count; i++)
         broadcast_strides(tensors[i], all.shape.rank, all.strides[i]);
     return all;
@@ -88,7 +79,7 @@ static gpuc_tensor *call_merged(each_call call, const walk *merged, const gpuc_v
         views[i] = following(merged, next++, arguments[i].as.tensor);
     }
     return call_kernel_with(context, call.kernel,
-                            GPUC_OPTIONS(gpuc_call_options, .shape = &merged->shape, .result_type = call.result_type,
+                            CALL_OPTIONS(.shape = &merged->shape, .result_type = call.result_type,
                                          .constants = call.constants, .constant_count = call.constant_count,
                                          .destinations = &destination, .destination_count = call.destination != NULL),
                             views, count);

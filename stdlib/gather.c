@@ -1,5 +1,4 @@
 // Operators that read by index.
-#include "runtime/shape.h"
 #include "stdlib/each.h"
 #include "stdlib/indices.h"
 #include "stdlib/shapes.h"
@@ -91,7 +90,7 @@ gpuc_tensor *gpuc_gather_nd(gpuc_tensor *x, gpuc_tensor *indices, int batch_axes
 
 static gpuc_tensor *one_hot(gpuc_tensor *indices, int64_t classes, gpuc_dtype dtype) {
     gpuc_shape shape = GPUC_SHAPE(classes);
-    if (check_integers(OPERAND(indices)) != GPUC_OK || shape_check(&shape) != GPUC_OK || !is_a_type(dtype))
+    if (check_integers(OPERAND(indices)) != GPUC_OK || shape_check(&shape) != GPUC_OK || dtype_check(dtype) != GPUC_OK)
         return NULL;
     gpuc_tensor *each_class = gpuc_arange(gpuc_tensor_context(indices), GPUC_I32, 0, (double)classes, 1);
     return CALL_FOR_EACH(KERNEL(binary, each_equal), dtype, GPUC_VALUE(gpuc_unsqueeze(indices, GPUC_AXES(-1))),

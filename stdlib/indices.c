@@ -1,7 +1,5 @@
 #include "stdlib/indices.h"
 
-#include "runtime/library.h"
-#include "runtime/shape.h"
 #include "stdlib/shapes.h"
 
 gpuc_status check_integers(operand indices) {
@@ -14,7 +12,7 @@ gpuc_status check_integers(operand indices) {
 gpuc_tensor *call_checked(kernel_name kernel, gpuc_dtype result_type, const gpuc_shape *shape,
                           const gpuc_value *arguments, size_t count) {
     gpuc_context *context = gpuc_tensor_context(arguments->as.tensor);
-    if (gpuc_set_checks(library_kernel(context, kernel.source, kernel.file, kernel.function), true) != GPUC_OK)
+    if (gpuc_set_checks(kernel_in(context, kernel), true) != GPUC_OK)
         return NULL;
     return call_kernel(kernel, result_type, shape, arguments, count);
 }
@@ -46,11 +44,6 @@ indexing index_elements(const gpuc_tensor *part, gpuc_tensor *indices, int axis)
 }
 
 // ---- Rows of indexes
-
-static int64_t count_between(gpuc_shape shape, int first, int end) {
-    gpuc_shape part = gpuc_make_shape(end - first, shape.sizes + first);
-    return shape_count(&part);
-}
 
 static gpuc_status check_rows(const gpuc_tensor *x, gpuc_tensor *indices, int batch_axes) {
     gpuc_shape from = gpuc_tensor_shape(x);
@@ -92,13 +85,14 @@ indexing index_by_rows(const gpuc_tensor *x, gpuc_tensor *indices, int batch_axe
     gpuc_shape from = gpuc_tensor_shape(x);
     gpuc_shape picked = gpuc_tensor_shape(indices);
     int rest = batch_axes + (int)picked.sizes[--picked.rank];
-    int64_t outer = count_between(from, 0, batch_axes);
-    int64_t count = count_between(picked, batch_axes, picked.rank);
-    int64_t inner = count_between(from, rest, from.rank);
+    int64_t outer = shape_count_between(&from, 0, batch_axes);
+    int64_t count = shape_count_between(&picked, batch_axes, picked.rank);
+    int64_t inner = shape_count_between(&from, rest, from.rank);
     for (int axis = rest; axis < from.rank; axis++)
         picked.sizes[picked.rank++] = from.sizes[axis];
     if (shape_check(&picked) != GPUC_OK)
         return (indexing){0};
-    return (indexing){GPUC_SHAPE(outer, count_between(from, batch_axes, rest), inner), GPUC_SHAPE(outer, count, inner),
-                      picked, reshaped(places_of(indices, from.sizes + batch_axes), GPUC_SHAPE(outer, count, 1))};
+    return (indexing){GPUC_SHAPE(outer, shape_count_between(&from, batch_axes, rest), inner),
+                      GPUC_SHAPE(outer, count, inner), picked,
+                      reshaped(places_of(indices, from.sizes + batch_axes), GPUC_SHAPE(outer, count, 1))};
 }

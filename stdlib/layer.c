@@ -1,7 +1,7 @@
 #include "stdlib/layer.h"
 
 #include "runtime/library.h"
-#include "runtime/shape.h"
+#include "runtime/tensor.h"
 
 // ---- Operands
 
@@ -36,27 +36,22 @@ gpuc_tensor *optional_as(gpuc_tensor *tensor, gpuc_dtype dtype) {
 
 // ---- Views
 
-static bool is_there(const gpuc_tensor *x) {
-    return x && x != GPUC_NONE;
-}
-
 gpuc_tensor *with_axes_swapped(gpuc_tensor *x, int first, int second) {
-    return is_there(x) ? permuted(x, swapping(gpuc_tensor_shape(x), first, second)) : x;
-}
-
-static gpuc_shape insert_axis(gpuc_shape shape, int axis, int64_t size) {
-    for (int later = shape.rank++; later > axis; later--)
-        shape.sizes[later] = shape.sizes[later - 1];
-    shape.sizes[axis] = size;
-    return shape;
+    return tensor_is_present(x) ? permuted(x, swapping(gpuc_tensor_shape(x), first, second)) : x;
 }
 
 gpuc_tensor *with_new_axis(gpuc_tensor *x, int axis) {
-    return is_there(x) ? reshaped(x, insert_axis(gpuc_tensor_shape(x), axis, 1)) : x;
+    return tensor_is_present(x) ? reshaped(x, insert_axis(gpuc_tensor_shape(x), axis, 1)) : x;
+}
+
+gpuc_tensor *along_first_of(gpuc_tensor *list, int rank) {
+    for (int axis = 1; axis < rank; axis++)
+        list = with_new_axis(list, 1);
+    return list;
 }
 
 gpuc_tensor *part_along(gpuc_tensor *x, int axis, int64_t first, int64_t count) {
-    return is_there(x) ? narrowed(x, axis, first, count) : x;
+    return tensor_is_present(x) ? narrowed(x, axis, first, count) : x;
 }
 
 gpuc_shape split_axis(gpuc_shape shape, int axis, int64_t groups) {
@@ -65,23 +60,20 @@ gpuc_shape split_axis(gpuc_shape shape, int axis, int64_t groups) {
 }
 
 gpuc_tensor *in_groups(gpuc_tensor *x, int axis, int64_t groups) {
-    return is_there(x) ? reshaped(x, split_axis(gpuc_tensor_shape(x), axis, groups)) : x;
+    return tensor_is_present(x) ? reshaped(x, split_axis(gpuc_tensor_shape(x), axis, groups)) : x;
 }
 
 // ---- Calling
-
-static gpuc_kernel *kernel_for(kernel_name kernel, const gpuc_tensor *x) {
-    return x ? library_kernel(gpuc_tensor_context(x), kernel.source, kernel.file, kernel.function) : NULL;
-}
 
 gpuc_tensor *call_layer(kernel_name kernel, const gpuc_tensor *weights, gpuc_dtype result_type, const gpuc_shape *shape,
                         const gpuc_value *arguments, size_t count) {
     const uint64_t mixer = 0x9e3779b97f4a7c15;
     uint64_t key = 1;
-    for (int axis = 0; is_there(weights) && axis < gpuc_tensor_shape(weights).rank; axis++)
+    for (int axis = 0; tensor_is_present(weights) && axis < gpuc_tensor_shape(weights).rank; axis++)
         key = key * mixer + (uint64_t)gpuc_tensor_shape(weights).sizes[axis];
     for (size_t i = 0; i < count; i++)
         key = key * mixer + (arguments[i].kind == GPUC_VALUE_INT ? arguments[i].as.unsigned_integer : 0);
-    return gpuc_invoke(library_for_layer(kernel_for(kernel, arguments->as.tensor), key), arguments, count,
+    gpuc_kernel *shared = kernel_in(gpuc_tensor_context(arguments->as.tensor), kernel);
+    return gpuc_invoke(library_for_layer(shared, key), arguments, count,
                        CALL_OPTIONS(.shape = shape, .result_type = result_type));
 }

@@ -30,6 +30,9 @@ gpuc_tensor *with_new_axis(gpuc_tensor *x, int axis); // of size 1
 gpuc_tensor *part_along(gpuc_tensor *x, int axis, int64_t first, int64_t count);
 gpuc_tensor *in_groups(gpuc_tensor *x, int axis, int64_t groups); // an axis C becomes two, [groups, C / groups]
 
+// A list as [n, 1, ...] with this many axes, to broadcast along an axis that is so far from the end.
+gpuc_tensor *along_first_of(gpuc_tensor *list, int rank);
+
 // The shape that in_groups() gives.
 gpuc_shape split_axis(gpuc_shape shape, int axis, int64_t groups);
 

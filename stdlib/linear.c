@@ -40,28 +40,17 @@ static gpuc_tensor *as_matrices(gpuc_tensor *x, bool is_transposed, bool is_righ
     return is_transposed ? with_axes_swapped(x, rank - 2, rank - 1) : x;
 }
 
-static int64_t size_from_end(gpuc_shape shape, int from_end) {
-    return from_end <= shape.rank ? shape.sizes[shape.rank - from_end] : 1;
-}
-
 // `left` and `right` are the shapes of `a` and `b` as matrices.
-static gpuc_status product_shape(const gpuc_tensor *a, const gpuc_tensor *b, gpuc_shape left, gpuc_shape right,
+static gpuc_status product_shape(gpuc_tensor *a, gpuc_tensor *b, gpuc_shape left, gpuc_shape right,
                                  gpuc_shape *product) {
-    if (size_from_end(left, 1) != size_from_end(right, 2))
+    int64_t *left_inner = &left.sizes[left.rank - 1], *right_inner = &right.sizes[right.rank - 2];
+    if (*left_inner != *right_inner)
         return fail(GPUC_ERROR_INVALID_SHAPE, "a is %s and b is %s; the inner sizes %lld and %lld must be equal",
-                    SHAPE_OF(a), SHAPE_OF(b), (long long)size_from_end(left, 1), (long long)size_from_end(right, 2));
-    *product = (gpuc_shape){.rank = left.rank > right.rank ? left.rank : right.rank};
-    product->sizes[product->rank - 2] = size_from_end(left, 2);
-    product->sizes[product->rank - 1] = size_from_end(right, 1);
-    for (int from_end = 3; from_end <= product->rank; from_end++) {
-        int64_t a_size = size_from_end(left, from_end), b_size = size_from_end(right, from_end);
-        if (a_size != b_size && a_size != 1 && b_size != 1)
-            return fail(GPUC_ERROR_INVALID_SHAPE,
-                        "a is %s and b is %s; the sizes %lld and %lld of axis %d must be equal, or one of them 1",
-                        SHAPE_OF(a), SHAPE_OF(b), (long long)a_size, (long long)b_size, -from_end);
-        product->sizes[product->rank - from_end] = a_size == 1 ? b_size : a_size;
-    }
-    return GPUC_OK;
+                    SHAPE_OF(a), SHAPE_OF(b), (long long)*left_inner, (long long)*right_inner);
+    *left_inner = *right_inner = 1; // a column and a row broadcast to the result
+    *product = left;
+    int clash = shape_broadcast(product, &right);
+    return clash ? fail_to_broadcast(OPERAND(a), OPERAND(b), clash) : GPUC_OK;
 }
 
 // Takes out the axes that as_matrices() added.

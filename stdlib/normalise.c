@@ -8,10 +8,7 @@ extern const char embedded_normalise[];
 
 // The axes from `first` on become one. A tensor of rank 0 becomes one row of one element.
 static gpuc_shape merge_from(gpuc_shape shape, int first) {
-    int64_t length = 1;
-    for (int axis = first; axis < shape.rank; axis++)
-        length *= shape.sizes[axis];
-    shape.sizes[first] = length;
+    shape.sizes[first] = shape_count_between(&shape, first, shape.rank);
     shape.rank = first + 1;
     return shape;
 }
@@ -105,13 +102,9 @@ enum {
     PER_CHANNEL_COUNT
 };
 
-// Gives each operand enough axes of size 1 after its channels to line up with a tensor.
-static void line_up(const operand *given, int later_axes, gpuc_dtype dtype, gpuc_tensor **lined_up) {
-    for (int i = 0; i < PER_CHANNEL_COUNT; i++) {
-        lined_up[i] = optional_as(given[i].tensor, dtype);
-        for (int added = 0; added < later_axes; added++)
-            lined_up[i] = with_new_axis(lined_up[i], 1);
-    }
+static void line_up(const operand *given, int rank, gpuc_dtype dtype, gpuc_tensor **lined_up) {
+    for (int i = 0; i < PER_CHANNEL_COUNT; i++)
+        lined_up[i] = along_first_of(optional_as(given[i].tensor, dtype), rank);
 }
 
 // The gain is a call of its own, which a graph makes only once. The result is stored as x is.
@@ -140,11 +133,11 @@ static gpuc_tensor *batch_norm(gpuc_tensor *x, const operand *given, int axis, d
         PROMOTE_FLOATS(x, given[MEAN].tensor, given[VARIANCE].tensor, given[SCALE].tensor, given[BIAS].tensor);
     gpuc_tensor *each[PER_CHANNEL_COUNT];
     if (given[MEAN].tensor != GPUC_NONE) {
-        line_up(given, shape.rank - 1 - axis, dtype, each);
+        line_up(given, shape.rank - axis, dtype, each);
         return with_statistics(computed_as(x, dtype), each, dtype, epsilon);
     }
     // Otherwise it is the layer norm of one row for each channel.
-    line_up(given, 1, dtype, each);
+    line_up(given, 2, dtype, each);
     gpuc_tensor *by_channel = with_axes_swapped(x, 0, axis);
     if (!by_channel)
         return NULL;

@@ -42,11 +42,15 @@ gpuc_tensor *operation_end(operation *call, gpuc_tensor *result) {
     return result;
 }
 
+gpuc_kernel *kernel_in(gpuc_context *context, kernel_name kernel) {
+    return library_kernel(context, kernel.source, kernel.file, kernel.function);
+}
+
 gpuc_tensor *call_kernel_with(gpuc_context *context, kernel_name kernel, const gpuc_call_options *options,
                               const gpuc_value *arguments, size_t count) {
     if (!context && count > 0 && arguments->kind == GPUC_VALUE_TENSOR)
         context = gpuc_tensor_context(arguments->as.tensor);
-    return gpuc_invoke(library_kernel(context, kernel.source, kernel.file, kernel.function), arguments, count, options);
+    return gpuc_invoke(kernel_in(context, kernel), arguments, count, options);
 }
 
 gpuc_tensor *call_kernel(kernel_name kernel, gpuc_dtype result_type, const gpuc_shape *shape,

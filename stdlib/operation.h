@@ -55,6 +55,9 @@ typedef struct kernel_name {
 
 #define KERNEL(file, function) ((kernel_name){embedded_##file, #file ".gpuc", #function})
 
+// It is shared, and the context owns it. NULL flows through.
+gpuc_kernel *kernel_in(gpuc_context *context, kernel_name kernel);
+
 // Two parameters of the functions below: an array of values, and its length.
 #define ARGUMENTS(...) (gpuc_value[]){__VA_ARGS__}, COUNT_OF(((gpuc_value[]){__VA_ARGS__}))
 

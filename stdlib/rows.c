@@ -1,5 +1,4 @@
 // Reductions. Their kernels work along the last axis, and views bring the chosen axes there.
-#include "runtime/shape.h"
 #include "stdlib/shapes.h"
 #include "stdlib/types.h"
 
@@ -17,7 +16,7 @@ typedef struct reduction {
 static bool plan_reduction(gpuc_shape shape, gpuc_axes axes, const gpuc_reduce_options *given, reduction *plan) {
     *plan = (reduction){0};
     if (read_options("gpuc_reduce_options", given, &plan->options, sizeof plan->options) != GPUC_OK ||
-        resolve_axes(shape, &axes) != GPUC_OK || (plan->options.dtype && !is_a_type(plan->options.dtype)))
+        resolve_axes(shape, &axes) != GPUC_OK || (plan->options.dtype && dtype_check(plan->options.dtype) != GPUC_OK))
         return false;
     for (int i = 0; i < axes.count; i++)
         plan->is_reduced[axes.list[i]] = true;

@@ -1,5 +1,4 @@
 // Operators that write by index, into a copy of their operand.
-#include "stdlib/each.h"
 #include "stdlib/indices.h"
 #include "stdlib/shapes.h"
 #include "stdlib/types.h"
@@ -9,11 +8,6 @@ extern const char embedded_index[];
 enum {
     UPDATES_PER_LAUNCH = 4096 // of one column, so that no driver cuts a thread's loop short
 };
-
-static bool copy_into(gpuc_tensor *destination, gpuc_tensor *x) {
-    each_call copy = {.kernel = converter_to(gpuc_tensor_dtype(destination)), .destination = destination};
-    return destination && call_for_each(copy, ARGUMENTS(GPUC_VALUE(x)));
-}
 
 static gpuc_tensor *row_major_copy(gpuc_tensor *x, gpuc_dtype dtype) {
     gpuc_tensor *copy = x ? unwritten(gpuc_tensor_context(x), dtype, gpuc_tensor_shape(x)) : NULL;

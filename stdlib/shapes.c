@@ -1,7 +1,5 @@
 #include "stdlib/shapes.h"
 
-#include "runtime/shape.h"
-
 #include <stdlib.h>
 
 extern const char embedded_copy[];
@@ -52,25 +50,31 @@ bool has_axis(gpuc_axes axes, int axis) {
     return false;
 }
 
+int64_t clamp_bound(int64_t bound, int64_t length, int64_t lowest, int64_t highest) {
+    bound += bound < 0 ? length : 0;
+    bound = bound < lowest ? lowest : bound;
+    return bound > highest ? highest : bound;
+}
+
+gpuc_status fail_to_broadcast(operand first, operand second, int axis) {
+    const gpuc_shape a = gpuc_tensor_shape(first.tensor), b = gpuc_tensor_shape(second.tensor);
+    return fail(GPUC_ERROR_INVALID_SHAPE,
+                "%s is %s and %s is %s; the sizes %lld and %lld of axis %d must be equal, or one of them 1", first.name,
+                shape_text(a).chars, second.name, shape_text(b).chars, (long long)shape_size_from_end(&a, axis),
+                (long long)shape_size_from_end(&b, axis), axis);
+}
+
 gpuc_status broadcast_shapes(operand first, operand second, gpuc_shape *both) {
-    gpuc_shape a = gpuc_tensor_shape(first.tensor);
-    gpuc_shape b = gpuc_tensor_shape(second.tensor);
+    const gpuc_shape a = gpuc_tensor_shape(first.tensor), b = gpuc_tensor_shape(second.tensor);
+    *both = a;
+    int clash = shape_broadcast(both, &b);
+    if (clash)
+        return fail_to_broadcast(first, second, clash);
     int64_t count = 1;
-    *both = (gpuc_shape){.rank = a.rank > b.rank ? a.rank : b.rank};
-    for (int from_end = 1; from_end <= both->rank; from_end++) {
-        int64_t a_size = from_end <= a.rank ? a.sizes[a.rank - from_end] : 1;
-        int64_t b_size = from_end <= b.rank ? b.sizes[b.rank - from_end] : 1;
-        if (a_size != b_size && a_size != 1 && b_size != 1)
-            return fail(GPUC_ERROR_INVALID_SHAPE,
-                        "%s is %s and %s is %s; the sizes %lld and %lld of axis %d must be equal, or one of them 1",
-                        first.name, shape_text(a).chars, second.name, shape_text(b).chars, (long long)a_size,
-                        (long long)b_size, -from_end);
-        int64_t size = a_size == 1 ? b_size : a_size;
-        if (size > 0 && __builtin_mul_overflow(count, size, &count))
+    for (int axis = 0; axis < both->rank; axis++)
+        if (both->sizes[axis] > 0 && __builtin_mul_overflow(count, both->sizes[axis], &count))
             return fail(GPUC_ERROR_INVALID_SHAPE, "%s is %s and %s is %s; together they have too many elements",
                         first.name, shape_text(a).chars, second.name, shape_text(b).chars);
-        both->sizes[both->rank - from_end] = size;
-    }
     return GPUC_OK;
 }
 
@@ -96,11 +100,17 @@ gpuc_shape with_rank(gpuc_shape shape, int rank) {
     return longer;
 }
 
+gpuc_shape insert_axis(gpuc_shape shape, int axis, int64_t size) {
+    for (int later = shape.rank++; later > axis; later--)
+        shape.sizes[later] = shape.sizes[later - 1];
+    shape.sizes[axis] = size;
+    return shape;
+}
+
 gpuc_shape around_axis(gpuc_shape shape, int axis) {
     shape = shape.rank > 0 ? shape : GPUC_SHAPE(1);
-    gpuc_shape outer = gpuc_make_shape(axis, shape.sizes);
-    gpuc_shape inner = gpuc_make_shape(shape.rank - axis - 1, shape.sizes + axis + 1);
-    return GPUC_SHAPE(shape_count(&outer), shape.sizes[axis], shape_count(&inner));
+    return GPUC_SHAPE(shape_count_between(&shape, 0, axis), shape.sizes[axis],
+                      shape_count_between(&shape, axis + 1, shape.rank));
 }
 
 // ---- Orders of axes

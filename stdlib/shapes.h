@@ -18,8 +18,14 @@ gpuc_status resolve_axes(gpuc_shape shape, gpuc_axes *axes);
 // Whether a resolved list names the axis.
 bool has_axis(gpuc_axes axes, int axis);
 
+// The bound of a slice, which counts from the end if it is negative, and is then clamped.
+int64_t clamp_bound(int64_t bound, int64_t length, int64_t lowest, int64_t highest);
+
 // NumPy's rule. It also refuses a shape whose sizes overflow when they are multiplied.
 gpuc_status broadcast_shapes(operand first, operand second, gpuc_shape *both);
+
+// Its error, for an axis that shape_broadcast() gave.
+gpuc_status fail_to_broadcast(operand first, operand second, int axis);
 
 // Whether one shape broadcasts to another.
 bool can_fill(gpuc_shape from, gpuc_shape shape);
@@ -29,6 +35,9 @@ gpuc_status check_bias(const gpuc_tensor *w, const gpuc_tensor *bias);
 
 // The shape with axes of size 1 in front, up to this rank.
 gpuc_shape with_rank(gpuc_shape shape, int rank);
+
+// The shape, which has room, with a new axis of this size.
+gpuc_shape insert_axis(gpuc_shape shape, int axis, int64_t size);
 
 // [outer, size, inner], where the other two are the products of the sizes on either side of the axis.
 gpuc_shape around_axis(gpuc_shape shape, int axis);

@@ -40,17 +40,12 @@ gpuc_tensor *gpuc_slice(gpuc_tensor *x, gpuc_shape start, gpuc_shape size, gpuc_
     return OPERATION_BEGIN(&call, "slice", OPERAND(x)) ? operation_end(&call, slice(x, start, size, stride)) : NULL;
 }
 
-static int64_t clamped_bound(int64_t bound, int64_t length) {
-    bound += bound < 0 ? length : 0;
-    return bound < 0 ? 0 : bound < length ? bound : length;
-}
-
 static gpuc_tensor *slice_axis(gpuc_tensor *x, int axis, int64_t begin, int64_t end) {
     gpuc_shape shape = gpuc_tensor_shape(x);
     if (resolve_real_axis(shape, axis, &axis) != GPUC_OK)
         return NULL;
-    begin = clamped_bound(begin, shape.sizes[axis]);
-    end = clamped_bound(end, shape.sizes[axis]);
+    begin = clamp_bound(begin, shape.sizes[axis], 0, shape.sizes[axis]);
+    end = clamp_bound(end, shape.sizes[axis], 0, shape.sizes[axis]);
     return narrowed(x, axis, begin, end > begin ? end - begin : 0);
 }
 

@@ -30,10 +30,8 @@ static runs sort_blocks(gpuc_tensor *x, int64_t k, bool smallest) {
                                              : (is_wide ? KERNEL(topk, sort_longs) : KERNEL(topk, sort_ints));
     runs sorted = new_runs(context, is_wide ? GPUC_U64 : GPUC_U32,
                            GPUC_SHAPE(shape.sizes[0], (shape.sizes[1] + BLOCK - 1) / BLOCK, BLOCK), k);
-    gpuc_value is_signed = GPUC_NAMED("is_signed", dtype_is_signed(dtype));
-    bool is_sorted = call_kernel_with(
-        context, sort, GPUC_OPTIONS(gpuc_call_options, .shape = &shape, .constants = &is_signed, .constant_count = 1),
-        ARGUMENTS(GPUC_VALUE(x), GPUC_VALUE(smallest), GPUC_VALUE(sorted.keys), GPUC_VALUE(sorted.places)));
+    bool is_sorted = CALL_WITH(sort, CALL_OPTIONS(.shape = &shape, WITH_CONSTANT("is_signed", dtype_is_signed(dtype))),
+                               GPUC_VALUE(x), GPUC_VALUE(smallest), GPUC_VALUE(sorted.keys), GPUC_VALUE(sorted.places));
     return is_sorted ? sorted : (runs){0};
 }
 

@@ -1,5 +1,6 @@
 #include "stdlib/types.h"
 
+#include "runtime/value.h"
 #include "stdlib/each.h"
 
 #include <math.h>
@@ -7,12 +8,6 @@
 extern const char embedded_copy[];
 
 // ---- Choosing a type
-
-bool is_a_type(gpuc_dtype dtype) {
-    if (!gpuc_dtype_name(dtype))
-        fail(GPUC_ERROR_INVALID_ARGUMENT, "%d is not an element type; pass one such as GPUC_F32", (int)dtype);
-    return gpuc_dtype_name(dtype) != NULL;
-}
 
 static int kind_rank(gpuc_dtype dtype) {
     return dtype_is_float(dtype) ? 2 : dtype_is_integer(dtype) ? 1 : 0;
@@ -92,7 +87,7 @@ gpuc_dtype total_type(gpuc_dtype asked, gpuc_dtype elements) {
 gpuc_dtype index_type(gpuc_dtype asked) {
     if (asked == GPUC_DTYPE_AUTO || asked == GPUC_I64 || asked == GPUC_I32)
         return asked ? asked : GPUC_I64;
-    if (is_a_type(asked))
+    if (dtype_check(asked) == GPUC_OK)
         fail(GPUC_ERROR_INVALID_ARGUMENT, "an index is i64 or i32, not %s", gpuc_dtype_name(asked));
     return GPUC_DTYPE_AUTO;
 }
@@ -109,7 +104,7 @@ gpuc_dtype promote_layer(const gpuc_tensor *x, const gpuc_tensor *w, const gpuc_
 
 // ---- Converting
 
-kernel_name converter_to(gpuc_dtype dtype) {
+static kernel_name converter_to(gpuc_dtype dtype) {
     return dtype == GPUC_F32   ? KERNEL(copy, convert_to_float)
            : dtype == GPUC_I32 ? KERNEL(copy, convert_to_int)
                                : KERNEL(copy, convert);
@@ -119,28 +114,24 @@ gpuc_tensor *converted(gpuc_tensor *x, gpuc_dtype dtype) {
     return CALL_FOR_EACH(converter_to(dtype), dtype, GPUC_VALUE(x));
 }
 
+bool copy_into(gpuc_tensor *destination, gpuc_tensor *x) {
+    each_call copy = {.kernel = converter_to(gpuc_tensor_dtype(destination)), .destination = destination};
+    return destination && call_for_each(copy, ARGUMENTS(GPUC_VALUE(x)));
+}
+
 gpuc_tensor *as_dtype(gpuc_tensor *x, gpuc_dtype dtype) {
     if (dtype == GPUC_DTYPE_AUTO)
         return NULL;
     return gpuc_tensor_dtype(x) == dtype ? x : converted(x, dtype);
 }
 
-static scalar convert_number(gpuc_value number, gpuc_dtype dtype) {
-    if (number.kind == GPUC_VALUE_FLOAT)
-        return scalar_convert((scalar){.real = number.as.real}, GPUC_F64, dtype);
-    if (number.kind == GPUC_VALUE_UINT)
-        return scalar_convert((scalar){.bits = number.as.unsigned_integer}, GPUC_U64, dtype);
-    int64_t integer = number.kind == GPUC_VALUE_BOOL ? number.as.boolean : number.as.integer;
-    return scalar_convert((scalar){.integer = integer}, GPUC_I64, dtype);
-}
-
 bool can_hold(gpuc_dtype dtype, gpuc_value number) {
     if (!dtype_is_integer(dtype))
         return true;
-    double real = convert_number(number, GPUC_F64).real;
+    double real = number_convert(&number, GPUC_F64).real;
     bool is_in_reach = real == trunc(real) && real >= -0x1p63 && (real < 0x1p64 || number.kind != GPUC_VALUE_FLOAT);
-    if (is_in_reach && (real < 0 ? convert_number(number, GPUC_I64).integer >= scalar_lowest(dtype).integer
-                                 : convert_number(number, GPUC_U64).bits <= scalar_highest(dtype).bits))
+    if (is_in_reach && (real < 0 ? number_convert(&number, GPUC_I64).integer >= scalar_lowest(dtype).integer
+                                 : number_convert(&number, GPUC_U64).bits <= scalar_highest(dtype).bits))
         return true;
     fail(GPUC_ERROR_INVALID_ARGUMENT, "the type %s cannot hold %.17g", dtypes[dtype].name, real);
     return false;
@@ -149,7 +140,7 @@ bool can_hold(gpuc_dtype dtype, gpuc_value number) {
 gpuc_value number_as(gpuc_context *context, gpuc_value number, gpuc_dtype dtype) {
     if (dtype == GPUC_DTYPE_AUTO || !can_hold(dtype, number))
         return gpuc_tensor_value(NULL);
-    scalar held = convert_number(number, dtype);
+    scalar held = number_convert(&number, dtype);
     gpuc_dtype computed = dtypes[dtype].computed_as;
     if (computed == GPUC_F32)
         return gpuc_float_value(held.real);

@@ -6,9 +6,6 @@
 
 // ---- Choosing a type
 
-// Fails unless a caller's number is that of an element type.
-bool is_a_type(gpuc_dtype dtype);
-
 // PyTorch's promotion: a float beats an integer, which beats a bool, and among those of one kind the result is the
 // narrowest that holds both. Fails and gives GPUC_DTYPE_AUTO if there is none. That value flows through.
 gpuc_dtype promote_types(gpuc_dtype a, gpuc_dtype b);
@@ -35,9 +32,11 @@ gpuc_dtype promote_layer(const gpuc_tensor *x, const gpuc_tensor *w, const gpuc_
 
 // ---- Converting
 
-// The kernel that copies one element, and a copy of x that is stored in the same axis order.
-kernel_name converter_to(gpuc_dtype dtype);
+// A copy of x that is stored in the same axis order.
 gpuc_tensor *converted(gpuc_tensor *x, gpuc_dtype dtype);
+
+// Writes the elements of x into a tensor of its shape and of any type. False if it fails, or either is NULL.
+bool copy_into(gpuc_tensor *destination, gpuc_tensor *x);
 
 // x itself if it has this type, and otherwise a converted copy.
 gpuc_tensor *as_dtype(gpuc_tensor *x, gpuc_dtype dtype);

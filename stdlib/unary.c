@@ -147,5 +147,5 @@ gpuc_tensor *gpuc_cast(gpuc_tensor *x, gpuc_dtype dtype) {
     operation call;
     if (!OPERATION_BEGIN(&call, "cast", OPERAND(x)))
         return NULL;
-    return operation_end(&call, is_a_type(dtype) ? converted(x, dtype) : NULL);
+    return operation_end(&call, dtype_check(dtype) == GPUC_OK ? converted(x, dtype) : NULL);
 }

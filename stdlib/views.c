@@ -1,5 +1,4 @@
 // The operators that change only how a tensor's elements are arranged.
-#include "runtime/shape.h"
 #include "stdlib/shapes.h"
 
 static gpuc_tensor *refuse_reshape(gpuc_tensor *x, gpuc_shape shape, const char *reason) {
@@ -43,10 +42,9 @@ static gpuc_tensor *flatten(gpuc_tensor *x, int first, int last) {
     if (first > last)
         return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "x is %s, and the first axis, %d, comes after the last, %d",
                       SHAPE_OF(x), first, last);
-    gpuc_shape merged = gpuc_make_shape(from.rank > 0 ? last - first + 1 : 0, from.sizes + first);
     gpuc_shape shape = from;
     shape.rank = first;
-    shape.sizes[shape.rank++] = shape_count(&merged);
+    shape.sizes[shape.rank++] = from.rank > 0 ? shape_count_between(&from, first, last + 1) : 1;
     for (int axis = last + 1; axis < from.rank; axis++)
         shape.sizes[shape.rank++] = from.sizes[axis];
     return reshaped(x, shape);

@@ -2,6 +2,7 @@
 // node is blocked, and runs outside any trace, with stages of its own for its subgraph.
 #include "runtime/context.h"
 #include "stdlib/onnx/model.h"
+#include "stdlib/shapes.h"
 
 #include <inttypes.h>
 
@@ -26,14 +27,21 @@ static bool give_output(const onnx_node *node, size_t index, const onnx_value *v
     return !onnx_wants_output(node, index) || onnx_value_copy(&node->outputs.at[index]->value, value);
 }
 
-// ---- If
-
-onnx_outcome onnx_run_if(onnx_node *node) {
-    const onnx_value *condition = onnx_input_value(node, 0);
+static onnx_outcome read_condition(onnx_value *condition, bool *holds) {
     if (onnx_value_count(condition) != 1)
         return onnx_done_if(REJECT(GPUC_ERROR_INVALID_SHAPE, "its condition is %s, but must be one value",
                                    shape_text(condition->shape).chars));
-    bool holds = scalar_convert(*condition->numbers, condition->dtype, GPUC_BOOL).integer;
+    onnx_outcome outcome = onnx_value_fetch(condition);
+    *holds = outcome == ONNX_DONE && scalar_convert(*condition->numbers, condition->dtype, GPUC_BOOL).integer;
+    return outcome;
+}
+
+// ---- If
+
+onnx_outcome onnx_run_if(onnx_node *node) {
+    bool holds = false;
+    if (read_condition(onnx_input_value(node, 0), &holds) != ONNX_DONE)
+        return ONNX_FAILED;
     const onnx_graph *branch = subgraph(node, holds ? "then_branch" : "else_branch", 0, node->outputs.count);
     if (!branch)
         return ONNX_FAILED;
@@ -100,9 +108,8 @@ static bool take_outputs(loop *state) {
     onnx_slot *const *outputs = state->body->outputs.at;
     for (size_t i = 0; i < state->carried_count; i++) {
         onnx_value *value = onnx_slot_value(outputs[i]);
-        const onnx_value known = {value->dtype, value->shape, .numbers = value->numbers};
-        if (!(known.numbers ? onnx_value_copy(&state->carried[i], &known)
-                            : onnx_value_hold(&state->carried[i], lasting(model, value))))
+        if (!(value->numbers ? onnx_value_copy_numbers(&state->carried[i], value)
+                             : onnx_value_hold(&state->carried[i], lasting(model, value))))
             return false;
     }
     for (size_t i = 0; i < state->stacked_count; i++) {
@@ -133,14 +140,12 @@ static onnx_outcome make_trip(loop *state) {
     return outcome;
 }
 
-static bool insert_axis(gpuc_shape *shape, int64_t *axis, int64_t size) {
+static bool add_stacked_axis(gpuc_shape *shape, int64_t *axis, int64_t size) {
     if (shape->rank == GPUC_MAX_RANK || *axis < -shape->rank - 1 || *axis > shape->rank)
         return REJECT(GPUC_ERROR_INVALID_SHAPE, "outputs of %s cannot be stacked along axis %" PRId64,
                       shape_text(*shape).chars, *axis);
     *axis += *axis < 0 ? shape->rank + 1 : 0;
-    for (int i = shape->rank++; i > *axis; i--)
-        shape->sizes[i] = shape->sizes[i - 1];
-    shape->sizes[*axis] = size;
+    *shape = insert_axis(*shape, (int)*axis, size);
     return true;
 }
 
@@ -151,7 +156,7 @@ static gpuc_tensor *stack_nothing(const loop *state, const gpuc_onnx_port *port,
         shape.sizes[i] = shape.sizes[i] < 0 ? 0 : shape.sizes[i];
     if (!port->dtype)
         return REFUSE(GPUC_ERROR_FILE_FORMAT, "it makes no trips, and its body gives '%s' no type", port->name);
-    return insert_axis(&shape, &axis, 0) ? gpuc_zeros(onnx_context(state->node), port->dtype, shape) : NULL;
+    return add_stacked_axis(&shape, &axis, 0) ? gpuc_zeros(onnx_context(state->node), port->dtype, shape) : NULL;
 }
 
 static gpuc_tensor *stack(const loop *state, size_t index, int64_t axis, bool is_reversed) {
@@ -160,7 +165,7 @@ static gpuc_tensor *stack(const loop *state, size_t index, int64_t axis, bool is
     gpuc_tensor **elements = state->stacked + index * state->capacity;
     for (size_t trip = 0; trip < state->trips; trip++) {
         gpuc_shape shape = gpuc_tensor_shape(elements[trip]);
-        if (!insert_axis(&shape, &axis, 1))
+        if (!add_stacked_axis(&shape, &axis, 1))
             return NULL;
         elements[trip] = gpuc_reshape(elements[trip], shape);
     }
@@ -203,16 +208,8 @@ static bool make_number(onnx_value *value, gpuc_dtype dtype, int64_t number) {
 
 // The condition is the first value that is carried. If the node is given none, it has no say.
 static onnx_outcome goes_on(const loop *state, bool *answer) {
-    onnx_value *condition = &state->carried[0];
     *answer = true;
-    if (!onnx_has_input(state->node, 1))
-        return ONNX_DONE;
-    if (onnx_value_count(condition) != 1)
-        return onnx_done_if(REJECT(GPUC_ERROR_INVALID_SHAPE, "its condition is %s, but must be one value",
-                                   shape_text(condition->shape).chars));
-    onnx_outcome outcome = onnx_value_fetch(condition);
-    *answer = outcome == ONNX_DONE && scalar_convert(*condition->numbers, condition->dtype, GPUC_BOOL).integer;
-    return outcome;
+    return onnx_has_input(state->node, 1) ? read_condition(&state->carried[0], answer) : ONNX_DONE;
 }
 
 static onnx_outcome make_trips(loop *state, int64_t limit) {

@@ -1,6 +1,8 @@
 // The table of folders, and those that compute.
 #include "stdlib/onnx/fold.h"
 
+#include "stdlib/onnx/ranges.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -15,20 +17,6 @@ folded fold_output(const onnx_node *node, gpuc_dtype dtype, gpuc_shape shape) {
         return (folded){0};
     scalar *numbers = onnx_value_make(&node->outputs.at[0]->value, dtype, shape);
     return (folded){numbers, numbers ? (size_t)count : 0, .ran_out = !numbers};
-}
-
-bool fold_broadcast(gpuc_shape *shape, const gpuc_shape *other) {
-    gpuc_shape longer = shape->rank >= other->rank ? *shape : *other;
-    gpuc_shape shorter = shape->rank >= other->rank ? *other : *shape;
-    for (int axis = 0; axis < shorter.rank; axis++) {
-        int64_t *size = &longer.sizes[longer.rank - shorter.rank + axis];
-        if (*size == 1)
-            *size = shorter.sizes[axis];
-        else if (shorter.sizes[axis] != 1 && shorter.sizes[axis] != *size)
-            return false;
-    }
-    *shape = longer;
-    return true;
 }
 
 scalar fold_element(const onnx_value *value, const gpuc_shape *shape, size_t index) {
@@ -137,7 +125,7 @@ static bool is_plain(onnx_node *node, arithmetic kind, const onnx_value *a, cons
 static bool fold_arithmetic(onnx_node *node, int kind) {
     const onnx_value *a = onnx_input_value(node, 0), *b = onnx_input_value(node, node->inputs.count - 1);
     gpuc_shape shape = a->shape;
-    if (!is_plain(node, (arithmetic)kind, a, b) || !fold_broadcast(&shape, &b->shape))
+    if (!is_plain(node, (arithmetic)kind, a, b) || shape_broadcast(&shape, &b->shape) != 0)
         return DECLINED;
     gpuc_dtype dtype = kind >= AND ? GPUC_BOOL : a->dtype;
     folded out = fold_output(node, dtype, shape);
@@ -157,8 +145,8 @@ static bool fold_where(onnx_node *node, int kind) {
     (void)kind;
     const onnx_value *test = onnx_input_value(node, 0), *a = onnx_input_value(node, 1), *b = onnx_input_value(node, 2);
     gpuc_shape shape = test->shape;
-    if (test->dtype != GPUC_BOOL || a->dtype != b->dtype || !fold_broadcast(&shape, &a->shape) ||
-        !fold_broadcast(&shape, &b->shape))
+    if (test->dtype != GPUC_BOOL || a->dtype != b->dtype || shape_broadcast(&shape, &a->shape) != 0 ||
+        shape_broadcast(&shape, &b->shape) != 0)
         return DECLINED;
     folded out = fold_output(node, a->dtype, shape);
     for (size_t i = 0; i < out.count; i++)
@@ -188,10 +176,7 @@ static bool fold_range(onnx_node *node, int kind) {
     int64_t start = onnx_input_int(node, 0, 0), limit = onnx_input_int(node, 1, 0), step = onnx_input_int(node, 2, 0);
     if (step == 0)
         return DECLINED;
-    uint64_t span = step > 0 ? (uint64_t)limit - (uint64_t)start : (uint64_t)start - (uint64_t)limit;
-    uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
-    bool is_empty = step > 0 ? limit <= start : limit >= start;
-    folded out = fold_output(node, dtype, GPUC_SHAPE(is_empty ? 0 : (int64_t)((span - 1) / stride + 1)));
+    folded out = fold_output(node, dtype, GPUC_SHAPE((int64_t)onnx_range_count(start, limit, step)));
     for (size_t i = 0; i < out.count; i++)
         out.numbers[i].bits = (uint64_t)start + i * (uint64_t)step;
     return !out.ran_out;

@@ -17,14 +17,11 @@ typedef struct folded {
 
 folded fold_output(const onnx_node *node, gpuc_dtype dtype, gpuc_shape shape);
 
-// The shape that two broadcast to. False if there is none.
-bool fold_broadcast(gpuc_shape *shape, const gpuc_shape *other);
-
 // The element of `value` that broadcasts to the `index`th of `shape`.
 scalar fold_element(const onnx_value *value, const gpuc_shape *shape, size_t index);
 
 // In fold_shapes.c.
-onnx_folder fold_copy, fold_reshape, fold_squeeze, fold_unsqueeze, fold_expand, fold_transpose, fold_slice,
-    fold_gather, fold_concat, fold_constant_of_shape;
+onnx_folder fold_copy, fold_reshape, fold_squeeze, fold_unsqueeze, fold_expand, fold_transpose, fold_slice, fold_gather,
+    fold_concat, fold_constant_of_shape;
 
 #endif

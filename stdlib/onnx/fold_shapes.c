@@ -1,7 +1,6 @@
 // The folders that only move numbers. See fold.h.
 #include "stdlib/onnx/fold.h"
-
-#include "runtime/shape.h"
+#include "stdlib/onnx/ranges.h"
 
 // Gives the elements that a layout picks from the first input.
 static bool give_view(const onnx_node *node, tensor_layout view) {
@@ -16,7 +15,7 @@ static bool give_view(const onnx_node *node, tensor_layout view) {
     return !out.ran_out;
 }
 
-static tensor_layout row_major(gpuc_shape shape) {
+static tensor_layout plain_layout(gpuc_shape shape) {
     return layout_make(&shape, NULL, 0);
 }
 
@@ -47,14 +46,6 @@ static bool listed_shape(onnx_node *node, size_t input, int64_t least, gpuc_shap
     return sizes.at && sizes.count <= GPUC_MAX_RANK;
 }
 
-// The product of the sizes from `first` up to `end`.
-static size_t count_between(const gpuc_shape *shape, int64_t first, int64_t end) {
-    size_t count = 1;
-    for (int64_t axis = first; axis < end; axis++)
-        count *= (size_t)shape->sizes[axis];
-    return count;
-}
-
 bool fold_copy(onnx_node *node, int kind) {
     (void)kind;
     return onnx_value_copy(&node->outputs.at[0]->value, onnx_input_value(node, 0));
@@ -75,7 +66,7 @@ bool fold_reshape(onnx_node *node, int kind) {
     }
     if (inferred >= 0)
         shape.sizes[inferred] = shape_count(&x->shape) / shape_count(&shape);
-    return shape_count(&shape) == shape_count(&x->shape) ? give_view(node, row_major(shape)) : DECLINED;
+    return shape_count(&shape) == shape_count(&x->shape) ? give_view(node, plain_layout(shape)) : DECLINED;
 }
 
 bool fold_squeeze(onnx_node *node, int kind) {
@@ -91,7 +82,7 @@ bool fold_squeeze(onnx_node *node, int kind) {
         else if (old.sizes[axis] != 1)
             return DECLINED;
     }
-    return give_view(node, row_major(shape));
+    return give_view(node, plain_layout(shape));
 }
 
 bool fold_unsqueeze(onnx_node *node, int kind) {
@@ -103,14 +94,14 @@ bool fold_unsqueeze(onnx_node *node, int kind) {
         return DECLINED;
     for (int axis = 0, kept = 0; axis < shape.rank; axis++)
         shape.sizes[axis] = marked >> axis & 1 ? 1 : old.sizes[kept++];
-    return give_view(node, row_major(shape));
+    return give_view(node, plain_layout(shape));
 }
 
 bool fold_expand(onnx_node *node, int kind) {
     (void)kind;
     const onnx_value *x = onnx_input_value(node, 0);
     gpuc_shape shape;
-    if (!listed_shape(node, 1, 0, &shape) || !fold_broadcast(&shape, &x->shape))
+    if (!listed_shape(node, 1, 0, &shape) || shape_broadcast(&shape, &x->shape) != 0)
         return DECLINED;
     folded out = fold_output(node, x->dtype, shape);
     for (size_t i = 0; i < out.count; i++)
@@ -120,7 +111,7 @@ bool fold_expand(onnx_node *node, int kind) {
 
 bool fold_transpose(onnx_node *node, int kind) {
     (void)kind;
-    tensor_layout old = row_major(onnx_input_shape(node, 0)), view = old;
+    tensor_layout old = plain_layout(onnx_input_shape(node, 0)), view = old;
     onnx_ints order = onnx_int_list(node, "perm");
     int rank = old.shape.rank;
     unsigned marked = 0;
@@ -134,28 +125,16 @@ bool fold_transpose(onnx_node *node, int kind) {
     return give_view(node, view);
 }
 
-// A bound that counts from the end if it is negative, and is then clamped.
-static int64_t clamp_bound(int64_t bound, int64_t size, int64_t lowest, int64_t highest) {
-    bound += bound < 0 ? size : 0;
-    return bound < lowest ? lowest : bound > highest ? highest : bound;
-}
-
 static void slice_axis(tensor_layout *view, int64_t axis, int64_t start, int64_t end, int64_t step) {
-    int64_t size = view->shape.sizes[axis];
-    if (size == 0)
-        return;
-    step = step > size ? size : step < -size ? -size : step;
-    start = clamp_bound(start, size, 0, step > 0 ? size : size - 1);
-    end = clamp_bound(end, size, step > 0 ? 0 : -1, step > 0 ? size : size - 1);
-    int64_t count = (end - start + step + (step > 0 ? -1 : 1)) / step;
-    view->shape.sizes[axis] = count > 0 ? count : 0;
-    view->offset += start * view->strides[axis];
-    view->strides[axis] *= step;
+    onnx_slice part = onnx_slice_of(view->shape.sizes[axis], start, end, step);
+    view->shape.sizes[axis] = part.count;
+    view->offset += part.first * view->strides[axis];
+    view->strides[axis] *= part.count > 1 ? step : 0;
 }
 
 bool fold_slice(onnx_node *node, int kind) {
     (void)kind;
-    tensor_layout view = row_major(onnx_input_shape(node, 0));
+    tensor_layout view = plain_layout(onnx_input_shape(node, 0));
     onnx_ints starts = onnx_attribute_or_input(node, "starts", 1), ends = onnx_attribute_or_input(node, "ends", 2);
     onnx_ints axes = onnx_attribute_or_input(node, "axes", 3), steps = onnx_input_ints(node, 4);
     unsigned marked = 0;
@@ -179,7 +158,8 @@ bool fold_gather(onnx_node *node, int kind) {
     if (!settle(&axis, x->shape.rank) || !dtype_is_signed(indices->dtype) || shape.rank > GPUC_MAX_RANK)
         return DECLINED;
     int64_t size = x->shape.sizes[axis];
-    size_t picks = onnx_value_count(indices), inner = count_between(&x->shape, axis + 1, x->shape.rank);
+    size_t picks = onnx_value_count(indices),
+           inner = (size_t)shape_count_between(&x->shape, (int)axis + 1, x->shape.rank);
     for (size_t i = 0; i < picks; i++)
         if (indices->numbers[i].integer < -size || indices->numbers[i].integer >= size)
             return DECLINED;
@@ -214,7 +194,7 @@ bool fold_concat(onnx_node *node, int kind) {
     for (size_t done = 0, row = 0; done < out.count; row++) {
         for (size_t i = 0; i < node->inputs.count; i++) {
             const onnx_value *part = onnx_input_value(node, i);
-            size_t length = count_between(&part->shape, axis, shape.rank);
+            size_t length = (size_t)shape_count_between(&part->shape, (int)axis, shape.rank);
             for (size_t k = 0; k < length; k++)
                 out.numbers[done++] = part->numbers[row * length + k];
         }

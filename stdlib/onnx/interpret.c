@@ -1,6 +1,7 @@
 // Runs nodes one after another. Inside a trace that records their calls, and outside one it queues them.
 #include "runtime/context.h"
 #include "stdlib/onnx/model.h"
+#include "stdlib/shapes.h"
 
 // ---- Operators
 
@@ -8,15 +9,10 @@ static onnx_value *first_output(const onnx_node *node) {
     return onnx_wants_output(node, 0) ? &node->outputs.at[0]->value : NULL;
 }
 
-static int64_t clamp_axis(int64_t axis, int rank) {
-    axis += axis < 0 ? rank : 0;
-    return axis < 0 ? 0 : axis > rank ? rank : axis;
-}
-
 onnx_outcome onnx_run_shape(onnx_node *node) {
     gpuc_shape shape = onnx_input_shape(node, 0);
-    int64_t start = clamp_axis(onnx_int(node, "start", 0), shape.rank);
-    int64_t end = clamp_axis(onnx_int(node, "end", shape.rank), shape.rank);
+    int64_t start = clamp_bound(onnx_int(node, "start", 0), shape.rank, 0, shape.rank);
+    int64_t end = clamp_bound(onnx_int(node, "end", shape.rank), shape.rank, 0, shape.rank);
     scalar *sizes = onnx_value_make(first_output(node), GPUC_I64, GPUC_SHAPE(end > start ? end - start : 0));
     for (int64_t axis = start; sizes && axis < end; axis++)
         sizes[axis - start].integer = shape.sizes[axis];

@@ -1,4 +1,4 @@
-// What the mappings of layers share.
+// What the mappings share: the types that they compute in, and a few formulas.
 #ifndef STDLIB_ONNX_LAYERS_H
 #define STDLIB_ONNX_LAYERS_H
 

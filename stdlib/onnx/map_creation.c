@@ -1,5 +1,6 @@
 // The ONNX operators that make a tensor from a few numbers, or at random.
 #include "stdlib/onnx/node.h"
+#include "stdlib/onnx/ranges.h"
 #include "stdlib/types.h"
 
 // The attribute `dtype`, or else the type of the input, if there is one.
@@ -24,18 +25,14 @@ static gpuc_tensor *eye_like(onnx_node *node) {
     return gpuc_tril(gpuc_triu(ones, diagonal), diagonal);
 }
 
-// A double cannot hold every i64, so this counts in unsigned integers, which hold the distance between any two.
+// A double cannot hold every i64, so only the count goes through one.
 static gpuc_tensor *integer_range(onnx_node *node, gpuc_dtype dtype) {
     int64_t start = onnx_input_int(node, 0, 0);
     int64_t limit = onnx_input_int(node, 1, 0);
     int64_t step = onnx_input_int(node, 2, 1);
     if (step == 0)
         return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "the step is 0");
-    uint64_t count = 0;
-    if (step > 0 && start < limit)
-        count = ((uint64_t)limit - (uint64_t)start - 1) / (uint64_t)step + 1;
-    if (step < 0 && start > limit)
-        count = ((uint64_t)start - (uint64_t)limit - 1) / -(uint64_t)step + 1;
+    uint64_t count = onnx_range_count(start, limit, step);
     gpuc_tensor *steps = gpuc_arange(onnx_context(node), dtypes[dtype].computed_as, 0, (double)count, 1);
     return as_dtype(start == 0 && step == 1 ? steps : gpuc_add(gpuc_mul(steps, step), start), dtype);
 }

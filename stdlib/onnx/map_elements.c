@@ -1,6 +1,5 @@
 // The ONNX operators that work element by element.
-#include "stdlib/onnx/node.h"
-#include "stdlib/types.h"
+#include "stdlib/onnx/layers.h"
 
 #include <math.h>
 
@@ -16,10 +15,6 @@ static bool share_a_type(const onnx_node *node, size_t first) {
     return true;
 }
 
-static gpuc_tensor *in_input_type(const onnx_node *node, gpuc_tensor *result) {
-    return as_dtype(result, onnx_input_dtype(node, 0));
-}
-
 // For a formula of several steps, so that a half is rounded only at its end.
 static gpuc_tensor *widened_input(onnx_node *node, size_t index) {
     return as_dtype(onnx_input(node, index), dtypes[onnx_input_dtype(node, index)].computed_as);
@@ -28,7 +23,7 @@ static gpuc_tensor *widened_input(onnx_node *node, size_t index) {
 // ---- One operand
 
 static gpuc_tensor *unary(onnx_node *node) {
-    return in_input_type(node, onnx_row(node)->with.unary(onnx_input(node, 0)));
+    return as_first_input(node, onnx_row(node)->with.unary(onnx_input(node, 0)));
 }
 
 static gpuc_tensor *predicate(onnx_node *node) {
@@ -96,12 +91,12 @@ static gpuc_tensor *celu(onnx_node *node) {
 static gpuc_tensor *shrink(onnx_node *node) {
     gpuc_tensor *x = onnx_input(node, 0);
     x = dtype_is_float(onnx_input_dtype(node, 0)) ? x : as_dtype(x, widest_float(onnx_context(node)));
-    return in_input_type(node, gpuc_shrink(x, onnx_real(node, "lambd", 0.5), onnx_real(node, "bias", 0)));
+    return as_first_input(node, gpuc_shrink(x, onnx_real(node, "lambd", 0.5), onnx_real(node, "bias", 0)));
 }
 
 // With a second input, these two are the gate of a gated linear unit.
 static gpuc_tensor *gating(onnx_node *node, gpuc_tensor *gate) {
-    return in_input_type(node, onnx_has_input(node, 1) ? gpuc_mul(gate, widened_input(node, 1)) : gate);
+    return as_first_input(node, onnx_has_input(node, 1) ? gpuc_mul(gate, widened_input(node, 1)) : gate);
 }
 
 static gpuc_tensor *gelu(onnx_node *node) {
@@ -148,7 +143,7 @@ static gpuc_tensor *mean(onnx_node *node) {
     gpuc_tensor *total = widened_input(node, 0);
     for (size_t i = 1; i < onnx_input_count(node); i++)
         total = gpuc_add(total, widened_input(node, i));
-    return in_input_type(node, gpuc_div(total, (double)onnx_input_count(node)));
+    return as_first_input(node, gpuc_div(total, (double)onnx_input_count(node)));
 }
 
 // Whether an input is one known number, which cannot add axes to the first input.
@@ -167,7 +162,7 @@ static gpuc_tensor *power(onnx_node *node) {
         return gpuc_pow(onnx_input(node, 0), onnx_input_real(node, 1, 1));
     bool needs_floats = !dtype_is_float(base) && dtype_is_float(onnx_input_dtype(node, 1));
     gpuc_dtype dtype = needs_floats ? widest_float(onnx_context(node)) : dtypes[base].computed_as;
-    return in_input_type(node, gpuc_pow(as_dtype(onnx_input(node, 0), dtype), as_dtype(onnx_input(node, 1), dtype)));
+    return as_first_input(node, gpuc_pow(as_dtype(onnx_input(node, 0), dtype), as_dtype(onnx_input(node, 1), dtype)));
 }
 
 static gpuc_tensor *where(onnx_node *node) {
@@ -192,7 +187,7 @@ static gpuc_tensor *clip(onnx_node *node) {
 }
 
 static gpuc_tensor *clip_by_attributes(onnx_node *node) {
-    return in_input_type(
+    return as_first_input(
         node, gpuc_clamp(onnx_input(node, 0), onnx_real(node, "min", -INFINITY), onnx_real(node, "max", INFINITY)));
 }
 

@@ -12,9 +12,7 @@ static gpuc_tensor *hardmax(gpuc_tensor *x, int axis) {
         return x;
     gpuc_tensor *best = gpuc_argmax(x, GPUC_AXES(axis), GPUC_REDUCE(.keep_dims = true, .dtype = GPUC_I32));
     gpuc_tensor *places = gpuc_arange(gpuc_tensor_context(x), GPUC_I32, 0, (double)shape.sizes[axis], 1);
-    for (int later = axis + 1; later < shape.rank; later++)
-        places = with_new_axis(places, 1);
-    return gpuc_cast(gpuc_equal(best, places), gpuc_tensor_dtype(x));
+    return gpuc_cast(gpuc_equal(best, along_first_of(places, shape.rank - axis)), gpuc_tensor_dtype(x));
 }
 
 enum {

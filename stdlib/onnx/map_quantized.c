@@ -21,11 +21,8 @@ static gpuc_tensor *along_axis(gpuc_tensor *given, gpuc_shape shape, int64_t ask
     if (!same_shape(gpuc_tensor_shape(given), expected))
         return REFUSE(GPUC_ERROR_INVALID_SHAPE, "a scale or a zero point is %s; for axis %d of %s it must be %s",
                       SHAPE_OF(given), axis, shape_text(shape).chars, shape_text(expected).chars);
-    if (block <= 0) {
-        for (int later = axis + 1; later < shape.rank; later++)
-            given = with_new_axis(given, 1);
-        return given;
-    }
+    if (block <= 0)
+        return along_first_of(given, shape.rank - axis);
     gpuc_shape rows = around_axis(expected, axis);
     gpuc_shape repeated = GPUC_SHAPE(rows.sizes[0], rows.sizes[1], block < length ? block : length, rows.sizes[2]);
     given = gpuc_flatten(broadcast(with_new_axis(reshaped(given, rows), 2), repeated), 1, 2);

@@ -238,8 +238,8 @@ static gpuc_tensor *first_state(const recurrence *plan, size_t index, int64_t wa
                : gpuc_full(onnx_context(plan->node), working_type(plan->node), GPUC_SHAPE(plan->batch, plan->size), 0);
 }
 
-// Gives the last state, and puts each step's output in `outputs`. Past its own length, a
-// sequence keeps its state and gives zeros.
+// Gives the last state, and puts each step's output in `outputs`. Past its own length, a sequence keeps its state and
+// gives zeros.
 static state run_one_way(const recurrence *plan, int64_t way, bool is_reversed, gpuc_tensor **outputs) {
     gpuc_tensor *const *operands = plan->operands;
     gpuc_tensor *biases = item(operands[BIASES], way), *lengths = with_new_axis(operands[LENGTHS], 1);

@@ -183,8 +183,7 @@ static gpuc_tensor *fill_outside(gpuc_tensor *x, const resizing *plan, int axis)
     double first = (-margin - places.start) / places.step;
     double last = ((double)(own.from - 1) + margin - places.start) / places.step;
     gpuc_tensor *index = gpuc_arange(gpuc_tensor_context(x), GPUC_F32, 0, (double)own.to, 1);
-    for (int later = axis + 1; later < plan->rank; later++)
-        index = with_new_axis(index, 1);
+    index = along_first_of(index, plan->rank - axis);
     gpuc_tensor *is_outside =
         gpuc_logical_or(gpuc_less(index, ceil(fmin(first, last))), gpuc_greater(index, floor(fmax(first, last))));
     return gpuc_where(is_outside, gpuc_scalar(gpuc_tensor_context(x), gpuc_tensor_dtype(x), plan->outside), x);

@@ -31,8 +31,7 @@ static gpuc_tensor *affine_grid(onnx_node *node) {
         int64_t count = size.sizes[size.rank - 1 - side];
         double edge = onnx_int(node, "align_corners", 0) ? 1 : 1 - 1 / fmax((double)count, 1);
         gpuc_tensor *places = gpuc_linspace(onnx_context(node), working_type(node), -edge, edge, count);
-        for (int later = 0; later <= side; later++)
-            places = with_new_axis(places, 1);
+        places = along_first_of(places, side + 2);
         grid = gpuc_add(grid, gpuc_mul(places, reshaped(part_along(theta, 2, side, 1), column)));
     }
     return as_first_input(node, grid);

@@ -1,6 +1,6 @@
 // The ONNX operators that rearrange elements by a fixed pattern. Most of them give views.
-#include "runtime/shape.h"
 #include "stdlib/onnx/node.h"
+#include "stdlib/onnx/ranges.h"
 #include "stdlib/shapes.h"
 #include "stdlib/types.h"
 
@@ -116,13 +116,6 @@ static bool find_axes(onnx_node *node, onnx_ints given, size_t count, gpuc_axes 
     return resolve_axes(shape, axes) == GPUC_OK;
 }
 
-// A bound counts from the end if it is negative, and is then clamped.
-static int64_t within(int64_t bound, int64_t length, int64_t low, int64_t high) {
-    bound += bound < 0 ? length : 0;
-    bound = bound < low ? low : bound;
-    return bound > high ? high : bound;
-}
-
 static gpuc_tensor *slice(onnx_node *node) {
     onnx_ints starts = onnx_attribute_or_input(node, "starts", 1);
     onnx_ints ends = onnx_attribute_or_input(node, "ends", 2);
@@ -138,16 +131,12 @@ static gpuc_tensor *slice(onnx_node *node) {
     gpuc_shape stride = with_rank(GPUC_SHAPE(), size.rank);
     for (size_t i = 0; i < starts.count; i++) {
         int64_t axis = axes.list[i];
-        int64_t length = size.sizes[axis];
         int64_t step = steps.at ? steps.at[i] : 1;
         if (step == 0)
             return REFUSE(GPUC_ERROR_INVALID_ARGUMENT, "the step on axis %" PRId64 " is 0", axis);
-        int64_t backwards = step < 0;
-        int64_t first = within(starts.at[i], length, 0, length - backwards);
-        int64_t distance = within(ends.at[i], length, -backwards, length - backwards) - first;
-        bool is_empty = backwards ? distance >= 0 : distance <= 0;
-        start.sizes[axis] = first;
-        size.sizes[axis] = is_empty ? 0 : 1 + (distance + (backwards ? 1 : -1)) / step;
+        onnx_slice part = onnx_slice_of(size.sizes[axis], starts.at[i], ends.at[i], step);
+        start.sizes[axis] = part.first;
+        size.sizes[axis] = part.count;
         stride.sizes[axis] = step;
     }
     return gpuc_slice(onnx_input(node, 0), start, size, stride);
@@ -241,7 +230,8 @@ const onnx_mapping onnx_shapes_mappings[] = {
     {"Expand",        expand,          .inputs = {2, 2}, .host = HOST(1)},
     {"Flatten",       flatten,         .attributes = "axis"},
     {"Pad",           pad,             .since = 2, .until = 10, .attributes = "pads! value mode=constant|reflect|edge"},
-    {"Pad",           pad,             .since = 11, .inputs = {2, 4}, .host = HOST(1) | HOST(3), .attributes = "mode=constant|reflect|edge|wrap"},
+    {"Pad",           pad,             .since = 11, .inputs = {2, 4}, .host = HOST(1) | HOST(3),
+                                       .attributes = "mode=constant|reflect|edge|wrap"},
     {"Reshape",       reshape,         .since = 5, .inputs = {2, 2}, .host = HOST(1), .attributes = "allowzero"},
     {"Slice",         slice,           .until = 9, .attributes = "starts! ends! axes"},
     {"Slice",         slice,           .since = 10, .inputs = {3, 5}, .host = HOST(1) | HOST(2) | HOST(3) | HOST(4)},

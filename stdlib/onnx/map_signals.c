@@ -19,7 +19,7 @@ static gpuc_value widest(onnx_node *node, double number) {
 
 static gpuc_tensor *make_table(onnx_node *node, kernel_name kernel, gpuc_dtype dtype, gpuc_shape shape,
                                const gpuc_value *arguments, size_t count) {
-    const gpuc_call_options *options = GPUC_OPTIONS(gpuc_call_options, .shape = &shape, .result_type = dtype);
+    const gpuc_call_options *options = CALL_OPTIONS(.shape = &shape, .result_type = dtype);
     return call_kernel_with(onnx_context(node), kernel, options, arguments, count);
 }
 
@@ -155,7 +155,8 @@ const onnx_mapping onnx_signals_mappings[] = {
     {"HammingWindow",   window,            .until = 28, .host = HOST(0), .attributes = WINDOW, .with.data = early_hamming},
     {"HammingWindow",   window,            .since = 29, .host = HOST(0), .attributes = WINDOW " alpha beta", .with.data = hamming},
     {"HannWindow",      window,            .host = HOST(0), .attributes = WINDOW, .with.data = hann},
-    {"MelWeightMatrix", mel_weight_matrix, .inputs = {5, 5}, .host = HOST(0) | HOST(1) | HOST(2) | HOST(3) | HOST(4), .attributes = "output_datatype"},
+    {"MelWeightMatrix", mel_weight_matrix, .inputs = {5, 5}, .host = HOST(0) | HOST(1) | HOST(2) | HOST(3) | HOST(4),
+                                           .attributes = "output_datatype"},
     {"STFT",            stft,              .inputs = {2, 4}, .host = HOST(1) | HOST(3), .attributes = "onesided"},
     {0},
 };

@@ -2,12 +2,13 @@
 //
 //     static gpuc_tensor *top_k(onnx_node *node) {
 //         gpuc_tensor *indices, *x = onnx_input(node, 0);
-//         const gpuc_topk_options *options = GPUC_TOPK(.smallest = !onnx_int(node, "largest", 1));
-//         gpuc_tensor *values = gpuc_topk(x, onnx_input_int(node, 1, 0), onnx_axis(node, "axis", -1), &indices,
-//         options); onnx_set_output(node, 1, indices); return values;
+//         int64_t k = onnx_input_int(node, 1, 0);
+//         gpuc_tensor *values = gpuc_topk(x, k, onnx_axis(node, "axis", -1), &indices, NULL);
+//         onnx_set_output(node, 1, indices);
+//         return values;
 //     }
-//     {"TopK", top_k, .since = 10, .inputs = {2, 2}, .outputs = 2, .host = HOST(1), .attributes = "axis largest
-//     sorted"},
+//
+//     {"TopK", top_k, .since = 10, .inputs = {2, 2}, .outputs = 2, .host = HOST(1), .attributes = "axis sorted"},
 //
 // A handler runs in a scope of its own, and usually inside a trace, so it never reads a tensor. It returns the node's
 // first output, which may be one of its inputs, or NULL with the last error set. The importer puts the node's name

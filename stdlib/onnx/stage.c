@@ -99,10 +99,9 @@ static bool record_ending(const onnx_stage *stage, gpuc_graph *graph, size_t pla
         if (!is_left(stage, slot, place))
             continue;
         size_t index = end->count++;
-        const onnx_value known = {slot->value.dtype, slot->value.shape, .numbers = slot->value.numbers};
         end->values[index].slot = slot;
-        if (known.numbers ? !onnx_value_copy(&end->values[index].known, &known)
-                          : gpuc_graph_output(graph, name_output(index).chars, slot->value.tensor) != GPUC_OK)
+        if (slot->value.numbers ? !onnx_value_copy_numbers(&end->values[index].known, &slot->value)
+                                : gpuc_graph_output(graph, name_output(index).chars, slot->value.tensor) != GPUC_OK)
             return false;
     }
     return true;
@@ -114,10 +113,9 @@ static bool substitute(onnx_stage *stage, gpuc_tensor *const *inputs) {
     for (size_t i = 0; i < stage->live.count; i++) {
         onnx_slot *slot = stage->live.at[i];
         const onnx_value real = stage->set_aside[i] = slot->value;
-        const onnx_value known = {real.dtype, real.shape, .numbers = real.numbers};
         slot->value = (onnx_value){0};
         if (done && real.dtype)
-            done = is_in_key(slot, &real) ? onnx_value_copy(&slot->value, &known)
+            done = is_in_key(slot, &real) ? onnx_value_copy_numbers(&slot->value, &real)
                                           : onnx_value_hold(&slot->value, *inputs++);
     }
     return done;

@@ -38,12 +38,18 @@ scalar *onnx_value_make(onnx_value *value, gpuc_dtype dtype, gpuc_shape shape) {
     return numbers;
 }
 
-bool onnx_value_copy(onnx_value *value, const onnx_value *from) {
-    if (!from->numbers)
-        return onnx_value_hold(value, from->tensor);
+bool onnx_value_copy_numbers(onnx_value *value, const onnx_value *from) {
     if (!onnx_value_make(value, from->dtype, from->shape))
         return false;
     memcpy(value->numbers, from->numbers, onnx_value_count(from) * sizeof(scalar));
+    return true;
+}
+
+bool onnx_value_copy(onnx_value *value, const onnx_value *from) {
+    if (!from->numbers)
+        return onnx_value_hold(value, from->tensor);
+    if (!onnx_value_copy_numbers(value, from))
+        return false;
     value->tensor = from->tensor ? gpuc_retain(from->tensor) : NULL;
     return true;
 }
@@ -55,10 +61,8 @@ gpuc_tensor *onnx_value_upload(onnx_value *value, gpuc_context *context) {
     char *elements = memory_allocate(count + 1, size);
     if (!elements)
         return NULL;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits = scalar_encode(value->numbers[i], value->dtype);
-        memcpy(elements + i * size, &bits, size);
-    }
+    for (size_t i = 0; i < count; i++)
+        scalar_store(value->numbers[i], value->dtype, elements + i * size);
     value->tensor = gpuc_retain(gpuc_from_host(context, value->dtype, value->shape, elements));
     memory_free(elements);
     return value->tensor;
@@ -70,9 +74,8 @@ onnx_outcome onnx_value_fetch(onnx_value *value) {
     size_t count = onnx_value_count(value);
     if (count > 0 && gpuc_is_traced(value->tensor))
         return ONNX_BLOCKED;
-    gpuc_dtype widest = dtype_is_float(value->dtype) ? GPUC_F64 : value->dtype == GPUC_U64 ? GPUC_U64 : GPUC_I64;
     scalar *numbers = allocate_numbers(&value->shape);
-    if (!numbers || (count > 0 && gpuc_read(value->tensor, widest, numbers, count) != GPUC_OK)) {
+    if (!numbers || (count > 0 && gpuc_read(value->tensor, dtype_held_as(value->dtype), numbers, count) != GPUC_OK)) {
         memory_free(numbers);
         return ONNX_FAILED;
     }

@@ -35,6 +35,9 @@ bool onnx_value_hold(onnx_value *value, gpuc_tensor *tensor);
 scalar *onnx_value_make(onnx_value *value, gpuc_dtype dtype, gpuc_shape shape);
 bool onnx_value_copy(onnx_value *value, const onnx_value *from);
 
+// onnx_value_copy() of a value that the host knows, without its tensor.
+bool onnx_value_copy_numbers(onnx_value *value, const onnx_value *from);
+
 // These two give it the other form too. Uploading leaves a handle in the innermost scope.
 gpuc_tensor *onnx_value_upload(onnx_value *value, gpuc_context *context);
 onnx_outcome onnx_value_fetch(onnx_value *value);

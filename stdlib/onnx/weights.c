@@ -1,6 +1,5 @@
 // Tensors as ONNX stores them: a model's constants, and .pb files. Raw elements go from the file to the device in one
 // copy.
-#include "runtime/shape.h"
 #include "runtime/tensor_file.h"
 #include "stdlib/onnx/loader.h"
 
@@ -70,11 +69,8 @@ static bool keep_elements(gpuc_context *context, const stored_tensor *stored, co
         return onnx_value_hold(value, gpuc_from_host(context, stored->dtype, stored->shape, elements));
     size_t size = gpuc_dtype_size(stored->dtype);
     scalar *numbers = onnx_value_make(value, stored->dtype, stored->shape);
-    for (size_t i = 0; numbers && i < stored->count; i++) {
-        uint64_t bits = 0;
-        memcpy(&bits, elements + i * size, size);
-        numbers[i] = scalar_decode(bits, stored->dtype);
-    }
+    for (size_t i = 0; numbers && i < stored->count; i++)
+        numbers[i] = scalar_load(elements + i * size, stored->dtype);
     return numbers != NULL;
 }
 
