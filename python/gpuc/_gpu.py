@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self, Unpack, overload
 
 import numpy as np
@@ -20,7 +21,8 @@ from gpuc._tensor import Tensor
 from gpuc._types import NUMPY_TYPES, Array, Operand, Path, Sizes, type_name
 
 
-class Device(NamedTuple):
+@dataclass(frozen=True)
+class Device:
     id: str  # what GPU() takes, such as "vulkan:0"
     name: str
     kind: str  # "discrete_gpu", "integrated_gpu", "virtual_gpu", "software" or "cpu"

@@ -5,8 +5,9 @@ from __future__ import annotations
 import functools
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import count, takewhile
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, TypeVar, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -28,7 +29,8 @@ class GraphOptions(TypedDict, total=False):
     progress: Callable[[int, int], object] | None  # is told how many of the kernels are compiled, and of how many
 
 
-class Port(NamedTuple):
+@dataclass(frozen=True)
+class Port:
     """An input or an output. A size that varies is its name or None, and so is whatever a model does not say."""
 
     name: str
