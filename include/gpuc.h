@@ -5,8 +5,8 @@
 // Ownership. A new tensor belongs to the innermost scope, or to the caller if there is none. gpuc_close() frees
 //            everything that was made in its context.
 // Threads.   A context, with its kernels and tensors, is used by one thread at a time. Contexts are independent.
-// Growth.    A struct that the caller fills begins with its size, grows at the end, and treats zero as the default.
-//            A struct that the library returns by pointer grows at the end. Enumerations keep their numbers.
+// Growth.    An option struct begins with its size, grows at the end, and treats zero as the default. A struct that the
+//            library returns by pointer grows at the end. The others never change, and enumerations keep their numbers.
 #ifndef GPUC_H
 #define GPUC_H
 

@@ -11,40 +11,6 @@ static const char sanitizers[] = "-fsanitize=address,undefined";
 static const char sanitizers[] = "";
 #endif
 
-// A later release would read its new field from whatever an older caller had left in padding at the end.
-#define ENDS_WITH(type, field) \
-    _Static_assert(offsetof(type, field) + sizeof(((type *)0)->field) == sizeof(type), #type " must end with " #field)
-
-ENDS_WITH(gpuc_context_options, cache_dir);
-ENDS_WITH(gpuc_kernel_options, map);
-ENDS_WITH(gpuc_call_options, destination_count);
-ENDS_WITH(gpuc_graph_options, progress_state);
-ENDS_WITH(gpuc_function_options, max_graphs);
-ENDS_WITH(gpuc_function_call_options, key_size);
-ENDS_WITH(gpuc_tokenize_options, special_as_text);
-ENDS_WITH(gpuc_detokenize_options, skip_missing);
-ENDS_WITH(gpuc_wrap_options, state);
-ENDS_WITH(gpuc_storage_options, capacity);
-ENDS_WITH(gpuc_benchmark_options, warm_up);
-ENDS_WITH(gpuc_pad_options, value);
-ENDS_WITH(gpuc_cumsum_options, dtype);
-ENDS_WITH(gpuc_topk_options, index_type);
-ENDS_WITH(gpuc_reduce_options, dtype);
-ENDS_WITH(gpuc_matmul_options, transpose_b);
-ENDS_WITH(gpuc_resize_options, scale);
-ENDS_WITH(gpuc_sdpa_options, offset);
-ENDS_WITH(gpuc_rope_options, rotated);
-ENDS_WITH(gpuc_conv_options, output_pad);
-ENDS_WITH(gpuc_pool_options, pad);
-ENDS_WITH(gpuc_conv3d_options, output_pad);
-ENDS_WITH(gpuc_pool3d_options, pad);
-ENDS_WITH(gpuc_resample_options, spread);
-ENDS_WITH(gpuc_grid_sample_options, padding);
-ENDS_WITH(gpuc_roi_align_options, samples);
-ENDS_WITH(gpuc_nms_options, limit);
-ENDS_WITH(gpuc_loss_options, ignored);
-ENDS_WITH(gpuc_onnx_options, graph);
-
 TEST(a_value_takes_its_kind_from_its_type) {
     CHECK(GPUC_VALUE((short)-2).kind == GPUC_VALUE_INT && GPUC_VALUE((short)-2).as.integer == -2);
     CHECK(GPUC_VALUE(2.0F).kind == GPUC_VALUE_FLOAT && GPUC_VALUE((bool)true).kind == GPUC_VALUE_BOOL);

@@ -42,3 +42,10 @@ test-docs:
 	@tools/packages.sh build bench
 	@$(QUIET_MAKE) examples install PREFIX=$(abspath $(BUILD))/installed > /dev/null
 	@$(PYTHON) -B -m tests.docs $(BUILD) $(or $(PAGES),README.md $(wildcard docs/*.md examples/README.md))
+
+# The interface against its list, or that list brought up to date. See docs/compatibility.md.
+.PHONY: test-interface update-interface
+test-interface update-interface:
+	@tools/packages.sh build python
+	@$(QUIET_MAKE) all python $(if $(PACKAGE_PYTHON),,$(PACKAGE_VENV)/installed)
+	@CC='$(CC)' CXX='$(CXX)' $(PACKAGE_RUN) -m tests.interface $(BUILD) $(if $(filter update-%,$@),--update)

@@ -78,6 +78,7 @@ class Headers:
     def __init__(self) -> None:
         text = "".join(path.read_text() for path in sorted((ROOT / "include").rglob("*.h")))
         text = " ".join(re.sub(r"//.*|^#.*", "", text, flags=re.MULTILINE).split())
+        self.text = text
         self.enums = dict(re.findall(r"typedef enum (\w+) \{(.*?)\}", text))
         self.structs = dict(re.findall(r"typedef struct (\w+) \{(.*?)\} \1;", text))
         self.handles = set(re.findall(r"typedef struct (\w+) \1;", text))
