@@ -1,5 +1,6 @@
-// What the files of the gpuc command share. The command is a client of the public API alone, and its manual is
-// docs/command-line.md. A function here that returns false has already told the user why.
+// What the files of the gpuc command share. The command is a client of the public API, with its own copy of
+// support/reader.c, and its manual is docs/command-line.md. A function here that returns false has already told the
+// user why.
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 

@@ -141,15 +141,12 @@ static bool make_folders(const char *folder) {
     return true;
 }
 
-// NumPy has no bfloat16.
 static bool save_results(gpuc_onnx *model, const char *folder) {
     const gpuc_onnx_port *port;
     for (size_t i = 0; (port = gpuc_onnx_output_port(model, i)); i++) {
         char path[PATH_MAX + 32];
         snprintf(path, sizeof path, "%s/output_%zu.npy", folder, i);
-        gpuc_tensor *result = gpuc_onnx_result(model, port->name);
-        if (gpuc_save_npy(gpuc_tensor_dtype(result) == GPUC_BF16 ? gpuc_cast(result, GPUC_F32) : result, path) !=
-            GPUC_OK)
+        if (gpuc_save_npy(gpuc_onnx_result(model, port->name), path) != GPUC_OK)
             return report_last_error();
         fprintf(stderr, "wrote '%s' to %s\n", port->name, path);
     }

@@ -76,7 +76,7 @@ static span without_unit(span name) {
     return ends_in_bracket ? (span){name.start, length} : name;
 }
 
-likeness name_likeness(span name, span wanted) {
+static likeness name_likeness(span name, span wanted) {
     if (name.length > 0 && span_equals(name, wanted))
         return IDENTICAL;
     if (have_same_letters(name, wanted, false))

@@ -32,8 +32,6 @@ typedef enum likeness {
     IDENTICAL,
 } likeness;
 
-likeness name_likeness(span name, span wanted);
-
 // Looks for the best match among names that are offered in turn. Start it with only `wanted` set.
 typedef struct name_search {
     span wanted;

@@ -3,8 +3,8 @@
 
 #include "runtime/context.h"
 #include "runtime/cpu/buffers.h"
-#include "runtime/cpu/quota.h"
 #include "runtime/cpu/team.h"
+#include "support/quota.h"
 
 #include <fenv.h>
 #include <float.h>

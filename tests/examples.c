@@ -13,16 +13,9 @@ enum {
     MANY_ROWS = 1 << 25
 };
 
-static int occurrences(const char *part, const char *whole) {
-    int count = 0;
-    for (const char *found = strstr(whole, part); found; found = strstr(found + 1, part))
-        count++;
-    return count;
-}
-
 static const char *check_example(const char *command, int checks) {
     command_result result = run_command("$GPUC_BUILD/examples/%s", command);
-    CHECK_THAT(result.status == 0 && occurrences(" ok\n", result.out) == checks, "%s%s", result.out, result.err);
+    CHECK_THAT(result.status == 0 && occurrences(result.out, " ok\n") == checks, "%s%s", result.out, result.err);
     CHECK(strstr(result.out, gpuc_device(gpu)->name));
     CHECK((strstr(result.out, "a GPU\n") == NULL) == (on_cpu() || gpuc_device(gpu)->kind == GPUC_DEVICE_SOFTWARE));
     return result.out;
@@ -228,8 +221,8 @@ TEST_ONCE(an_example_runs_on_both_devices_unless_one_is_named) {
         return;
     set_variable("GPUC_DEVICE", NULL);
     command_result result = run_command("$GPUC_BUILD/examples/matmul 5");
-    CHECK_THAT(result.status == 0 && occurrences(" ok\n", result.out) == 4 && occurrences(" cpu ", result.out) == 3 &&
-                   occurrences(" vulkan:", result.out) == 3,
+    CHECK_THAT(result.status == 0 && occurrences(result.out, " ok\n") == 4 && occurrences(result.out, " cpu ") == 3 &&
+                   occurrences(result.out, " vulkan:") == 3,
                "%s%s", result.out, result.err);
 }
 
@@ -250,5 +243,5 @@ TEST_ONCE(the_digits_example_fails_when_a_weight_is_wrong) {
     const char *path = test_format("%s/examples/digits/dense_bias.npy", root);
     CHECK_OK(gpuc_save_npy(gpuc_add(gpuc_load_npy(gpu, path), FLOATS(1e-3F)), path));
     command_result result = run_command("digits=$(realpath $GPUC_BUILD/examples/digits) && cd %s && $digits", root);
-    CHECK_THAT(result.status == 1 && occurrences("FAILED", result.out) == 1, "%s%s", result.out, result.err);
+    CHECK_THAT(result.status == 1 && occurrences(result.out, "FAILED") == 1, "%s%s", result.out, result.err);
 }

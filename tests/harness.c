@@ -108,6 +108,13 @@ const char *test_path(const char *name) {
     return test_format("%s/%s", folder, name);
 }
 
+int occurrences(const char *whole, const char *part) {
+    int count = 0;
+    for (; (whole = strstr(whole, part)); whole++)
+        count++;
+    return count;
+}
+
 const char *test_file(const char *name, const void *bytes, size_t size) {
     const char *path = test_path(name);
     CHECK_OK(file_replace(path, &(file_piece){bytes, size}, 1, FILE_FOR_CACHE));

@@ -70,6 +70,8 @@ const char *test_format(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *test_path(const char *name);
 const char *test_file(const char *name, const void *bytes, size_t size); // writes it, and gives its path
 
+int occurrences(const char *whole, const char *part); // they may overlap
+
 // Seeded numbers in [low, high), the same in every run of a test.
 float *random_floats(size_t count, float low, float high);
 

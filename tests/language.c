@@ -249,13 +249,6 @@ static void follow(test_case *self, const char *next) {
 
 // ---- Cases
 
-static int count_of(const char *whole, const char *part) {
-    int count = 0;
-    for (; (whole = strstr(whole, part)); whole++)
-        count++;
-    return count;
-}
-
 // Returns whether the line expects a diagnostic.
 static bool check_marker(test_case *self, const char *line, int marked_line) {
     const char *next = line;
@@ -289,7 +282,7 @@ static void run_case(const char *path, int title_line, const char *source) {
     }
     self.line = title_line;
     check_outcome_was_expected(&self);
-    int found = count_of(test_format("\n%s", diagnostics), "\ncase:");
+    int found = occurrences(test_format("\n%s", diagnostics), "\ncase:");
     EXPECT(&self, found == markers, "%d diagnostics are marked, but there are %d: %s", markers, found, diagnostics);
     EXPECT(&self, markers + directives > 0, "this case expects nothing");
     gpuc_destroy_kernel(self.kernel);
@@ -303,7 +296,7 @@ static void run_file(const char *path) {
     for (const char *title = strstr(start, "\n//="), *end; title; title = end) {
         const char *source = title + 1 + strcspn(title + 1, "\n");
         end = strstr(source, "\n//=");
-        int line = count_of(start, "\n") - count_of(source, "\n") + 1;
+        int line = occurrences(start, "\n") - occurrences(source, "\n") + 1;
         run_case(path, line, test_format("%.*s", end ? (int)(end - source) : (int)strlen(source), source + 1));
     }
     text_free(&contents);

@@ -3,10 +3,10 @@
 #include "tests/runner.h"
 
 #include "runtime/cpu/processor.h"
-#include "runtime/cpu/quota.h"
 #include "support/clock.h"
 #include "support/file.h"
 #include "support/process.h"
+#include "support/quota.h"
 #include "tests/harness.h"
 
 #include <ftw.h>

@@ -1,9 +1,7 @@
 """Each runtime as a function from NumPy inputs to the first output, so that every call copies in and out."""
 
-import ctypes
 import importlib
 from collections.abc import Callable, Sequence
-from ctypes import POINTER, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +12,6 @@ from .cases import Array, session
 
 Forward = Callable[[], Array]
 
-INPUT_TYPES = {**DTYPES, "int64": 5}
-
-# Each function's result, then its parameters.
-SIGNATURES: dict[str, list[Any]] = {
-    "gpuc_load_onnx": [c_void_p, c_void_p, c_char_p, c_void_p],
-    "gpuc_onnx_run": [c_int, c_void_p, POINTER(Value), c_size_t],
-    "gpuc_onnx_result": [c_void_p, c_void_p, c_char_p],
-    "gpuc_onnx_graph": [c_void_p, c_void_p, c_size_t],
-    "gpuc_get_graph_stats": [POINTER(c_uint64 * 2), c_void_p],
-    "gpuc_write": [c_int, c_void_p, c_int, c_void_p, c_size_t],
-}
-
-
-def declare(library: ctypes.CDLL) -> None:
-    for name, (result, *parameters) in SIGNATURES.items():
-        function = getattr(library, name)
-        function.restype, function.argtypes = result, parameters
-
 
 class Gpuc:
     """It lasts as long as its context."""
@@ -40,7 +20,7 @@ class Gpuc:
         self.context, self.library, self.inputs = context, context.library, inputs
         self.model = self.library.gpuc_load_onnx(context.handle, bytes(folder / "model.onnx"), None)
         self.tensors = [
-            self.library.gpuc_from_host(context.handle, INPUT_TYPES[x.dtype.name], shape_of(x.shape), x.ctypes.data)
+            self.library.gpuc_from_host(context.handle, DTYPES[x.dtype.name], shape_of(x.shape), x.ctypes.data)
             for x in inputs
         ]
         context.require(self.model and all(self.tensors))
@@ -49,7 +29,7 @@ class Gpuc:
     def __call__(self) -> Array:
         library, require = self.library, self.context.require
         for tensor, x in zip(self.tensors, self.inputs, strict=True):
-            require(library.gpuc_write(tensor, INPUT_TYPES[x.dtype.name], x.ctypes.data, x.size) == 0)
+            require(library.gpuc_write(tensor, DTYPES[x.dtype.name], x.ctypes.data, x.size) == 0)
         require(library.gpuc_onnx_run(self.model, self.values, len(self.values)) == 0)
         result = library.gpuc_onnx_result(self.model, None)
         shape = library.gpuc_tensor_shape(result)

@@ -16,7 +16,7 @@ from ..peers.report import Column, figure, table
 from ..peers.timing import Effort, Rounds, interleave, median_ratio
 from .cases import Array, load_tensors
 from .export import TOLERANCE
-from .rivals import Forward, Gpuc, declare, ncnn_on_vulkan, onnx_runtime
+from .rivals import Forward, Gpuc, ncnn_on_vulkan, onnx_runtime
 
 RUNTIME, NCNN = "ONNX Runtime", "ncnn"
 PEERS = {"minilm": RUNTIME, "resnet50": RUNTIME, "mobilenet_v2": RUNTIME, "vit": RUNTIME, "resnet18": NCNN}
@@ -125,7 +125,6 @@ def heading(rows: list[Row], threads: int) -> str:
 def run(options: Namespace) -> bool:
     """Returns whether the results were all right."""
     library = load_library(options.library)
-    declare(library)
     rows, failures = [], []
     for name in options.names:
         try:

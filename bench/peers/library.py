@@ -1,4 +1,4 @@
-"""As much of gpuc.h as the benchmark needs, through ctypes."""
+"""As much of gpuc.h as the benchmarks need, through ctypes. tests/peers/binding.py shares its structs."""
 
 import ctypes
 import itertools
@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from .arrays import Array, allocate
 
-DTYPES = {"float32": 1, "float64": 4, "int32": 6}
+DTYPES = {"float32": 1, "float64": 4, "int64": 5, "int32": 6}
 SOFTWARE_DEVICE = 4
 
 
@@ -65,6 +65,12 @@ SIGNATURES: dict[str, list[Any]] = {
     "gpuc_load_kernel": [c_void_p, c_void_p, c_char_p, c_char_p],
     "gpuc_set_shape": [c_int, c_void_p, Shape],
     "gpuc_invoke": [c_void_p, c_void_p, POINTER(Value), c_size_t, c_void_p],
+    "gpuc_load_onnx": [c_void_p, c_void_p, c_char_p, c_void_p],
+    "gpuc_onnx_run": [c_int, c_void_p, POINTER(Value), c_size_t],
+    "gpuc_onnx_result": [c_void_p, c_void_p, c_char_p],
+    "gpuc_onnx_graph": [c_void_p, c_void_p, c_size_t],
+    "gpuc_get_graph_stats": [POINTER(c_uint64 * 2), c_void_p],
+    "gpuc_write": [c_int, c_void_p, c_int, c_void_p, c_size_t],
 }
 
 

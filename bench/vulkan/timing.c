@@ -1,8 +1,9 @@
 #include "bench/vulkan/timing.h"
 
+#include "support/clock.h"
+
 #include <stdbool.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     // A sample holds enough calls to last this long, so that the one wait at its end counts for little.
@@ -14,16 +15,10 @@ enum {
     MOST_ROUNDS = 31,
 };
 
-static double now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
-}
-
 static double sample(contender subject, int calls) {
-    double start = now_ms();
+    double start = clock_milliseconds();
     subject.run(subject.state, calls);
-    return (now_ms() - start) / calls;
+    return (clock_milliseconds() - start) / calls;
 }
 
 // The first call is left out, as it may compile or touch fresh memory.
@@ -56,7 +51,7 @@ double time_alone(contender subject) {
 }
 
 static bool wants_another_round(int rounds, double start) {
-    return rounds < FEWEST_ROUNDS || (rounds < MOST_ROUNDS && now_ms() - start < COMPARISON_MS);
+    return rounds < FEWEST_ROUNDS || (rounds < MOST_ROUNDS && clock_milliseconds() - start < COMPARISON_MS);
 }
 
 comparison time_together(contender first, contender second) {
@@ -65,7 +60,7 @@ comparison time_together(contender first, contender second) {
     double times[2][MOST_ROUNDS];
     double ratios[MOST_ROUNDS];
     int rounds = 0;
-    for (double start = now_ms(); wants_another_round(rounds, start); rounds++) {
+    for (double start = clock_milliseconds(); wants_another_round(rounds, start); rounds++) {
         for (int turn = 0; turn < 2; turn++) {
             int side = (rounds + turn) % 2;
             times[side][rounds] = sample(both[side], calls[side]);

@@ -20,6 +20,13 @@ ir_list ir_list_of(ir_program *program, ir_node *only) {
     return list;
 }
 
+ir_list ir_pair_of(ir_program *program, ir_node *first, ir_node *second) {
+    ir_list list = ir_new_list(program, 2);
+    list.items[0] = first;
+    list.items[1] = second;
+    return list;
+}
+
 ir_list ir_join(ir_program *program, ir_list first, ir_list second) {
     ir_list both = ir_new_list(program, first.count + second.count);
     for (int i = 0; i < both.count; i++)

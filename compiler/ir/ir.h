@@ -303,6 +303,7 @@ ir_node *ir_simplify(ir_program *program, ir_op op, gpuc_dtype type, ir_node *a,
 
 ir_list ir_new_list(ir_program *program, int count);
 ir_list ir_list_of(ir_program *program, ir_node *only);
+ir_list ir_pair_of(ir_program *program, ir_node *first, ir_node *second);
 ir_list ir_join(ir_program *program, ir_list first, ir_list second);
 
 // ---- Specialising

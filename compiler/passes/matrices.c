@@ -56,10 +56,6 @@ typedef struct tiler {
     ir_node *thread, *subgroup;
 } tiler;
 
-static ir_list pair_of(ir_program *program, ir_node *first, ir_node *second) {
-    return ir_join(program, ir_list_of(program, first), ir_list_of(program, second));
-}
-
 static bool is_multiple(ir_program *program, ir_node *size, int of) {
     return ir_assume(program, ir_with(program, IR_EQ, ir_with(program, IR_REM, size, of), 0));
 }
@@ -216,7 +212,7 @@ static void fill_panels(const tiler *self, ir_node *const *words) {
             ir_node *first = ir_with(program, IR_MUL, place.run, RUN / 2);
             for (int i = 0; i < RUN / 2; i++)
                 ir_store(program, own->words, ir_bool(program, true),
-                         pair_of(program, place.line, ir_with(program, IR_ADD, first, i)), *words++);
+                         ir_pair_of(program, place.line, ir_with(program, IR_ADD, first, i)), *words++);
         }
     }
 }
@@ -229,8 +225,8 @@ static void load_matrices(const tiler *self, int side, int step) {
     for (int i = 0; i < self->chosen->matrices[side]; i++) {
         ir_node *across = ir_with(program, IR_ADD, own->own_start, (int64_t)i * own->unit);
         ir_list corner = own->is_along_steps
-                             ? pair_of(program, across, ir_int(program, step / 2))
-                             : pair_of(program, ir_int(program, step), ir_with(program, IR_DIV, across, 2));
+                             ? ir_pair_of(program, across, ir_int(program, step / 2))
+                             : ir_pair_of(program, ir_int(program, step), ir_with(program, IR_DIV, across, 2));
         ir_move_matrix(program, IR_MATRIX_LOAD, own->matrices[i], own->words, corner);
     }
 }
@@ -292,8 +288,8 @@ static void finish_matrix(const tiler *self, ir_array *passed, ir_node *first_li
     }
     ir_node *branch = ir_open_if(program, is_inside);
     for (int i = 0; i < length; i++) {
-        ir_list at = pair_of(program, ir_binary(program, IR_ADD, first_line, within[PRODUCT_ROWS]),
-                             ir_with(program, IR_ADD, within[PRODUCT_COLUMNS], i));
+        ir_list at = ir_pair_of(program, ir_binary(program, IR_ADD, first_line, within[PRODUCT_ROWS]),
+                                ir_with(program, IR_ADD, within[PRODUCT_COLUMNS], i));
         finish_with_sum(program, self->found, self->batch, place[PRODUCT_ROWS],
                         ir_with(program, IR_ADD, place[PRODUCT_COLUMNS], i),
                         ir_load(program, passed, GPUC_F32, ir_bool(program, true), at));
@@ -311,13 +307,13 @@ static void finish_tile(const tiler *self) {
     int lines = self->threads / (int)program->target->subgroup_size * rows;
     ir_array *passed = ir_new_array(
         program, ARRAY_SHARED, "sums", GPUC_F32,
-        pair_of(program, ir_int(program, lines), ir_int(program, self->panels[PRODUCT_COLUMNS].unit + SUM_PADDING)));
+        ir_pair_of(program, ir_int(program, lines), ir_int(program, self->panels[PRODUCT_COLUMNS].unit + SUM_PADDING)));
     ir_node *first_line = ir_with(program, IR_MUL, self->subgroup, rows);
     ir_node *loop = ir_open_count(program, ir_int(program, count), (ir_list){0});
     for (int i = 0; i < count; i++) {
         ir_node *branch = ir_open_if(program, ir_with(program, IR_EQ, ir_counter(loop), i));
         ir_move_matrix(program, IR_MATRIX_STORE, self->sums[i / across][i % across], passed,
-                       pair_of(program, first_line, ir_int(program, 0)));
+                       ir_pair_of(program, first_line, ir_int(program, 0)));
         ir_close_if(program, branch, (ir_list){0}, (ir_list){0});
     }
     ir_barrier(program);
@@ -340,7 +336,7 @@ static void prepare_panel(tiler *self, int side, ir_node *tile) {
     panel *own = &self->panels[side];
     own->words = ir_new_array(
         program, ARRAY_SHARED, "panel", GPUC_U32,
-        pair_of(program, ir_int(program, own->lines), ir_int(program, (own->line_length + PANEL_PADDING) / 2)));
+        ir_pair_of(program, ir_int(program, own->lines), ir_int(program, (own->line_length + PANEL_PADDING) / 2)));
     own->start = ir_with(program, IR_MUL, tile, own->width);
     ir_node *part = ir_with(program, side == PRODUCT_ROWS ? IR_DIV : IR_REM, self->subgroup,
                             self->chosen->subgroups[PRODUCT_COLUMNS]);

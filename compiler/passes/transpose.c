@@ -99,16 +99,12 @@ static ir_copier *copier_at(transposer *self, ir_node *read_place, ir_node *stor
     return copier;
 }
 
-static ir_list pair(ir_program *program, ir_node *first, ir_node *second) {
-    return ir_join(program, ir_list_of(program, first), ir_list_of(program, second));
-}
-
 static void fill_squares(transposer *self) {
     ir_program *program = self->program;
     ir_copier *copier = copier_at(self, self->along, self->across);
     for (int i = 0; i < self->loads.count; i++)
         ir_store(program, self->squares[self->loads.items[i]->id], ir_bool(program, true),
-                 pair(program, self->across, self->along), recompute(copier, self->loads.items[i]));
+                 ir_pair_of(program, self->across, self->along), recompute(copier, self->loads.items[i]));
 }
 
 static bool rewrite(ir_copier *copier, ir_node *node) {
@@ -118,7 +114,7 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
         return copy_masked(copier, node, self->is_wanted);
     ir_map(copier, node,
            ir_load(program, self->squares[node->id], node->type, ir_bool(program, true),
-                   pair(program, self->along, self->across)));
+                   ir_pair_of(program, self->along, self->across)));
     return true;
 }
 
@@ -148,7 +144,7 @@ static ir_node *transpose_launch(ir_program *program, ir_node *launch) {
     for (int i = 0; i < self.loads.count; i++)
         self.squares[self.loads.items[i]->id] =
             ir_new_array(program, ARRAY_SHARED, "square", self.loads.items[i]->type,
-                         pair(program, ir_int(program, SIDE), ir_int(program, PITCH)));
+                         ir_pair_of(program, ir_int(program, SIDE), ir_int(program, PITCH)));
     ir_list extents = ir_join(program, launch->operands, (ir_list){0});
     extents.items[self.read_axis] = ir_divide_up(program, extents.items[self.read_axis], ir_int(program, SIDE));
     extents.items[self.stored_axis] = ir_divide_up(program, extents.items[self.stored_axis], ir_int(program, SIDE));

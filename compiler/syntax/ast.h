@@ -103,7 +103,6 @@ typedef struct function {
     declaration_list parameters;
     bool has_shape, shape_has_leading_axes;
     expression_list shape;
-    position shape_at;
     expression_list workgroup; // empty unless it chooses one
     statement *body;
     bool is_expression; // the whole source was one expression, and its free names are the parameters

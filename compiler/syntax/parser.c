@@ -93,7 +93,6 @@ static void parse_parameters(parser *self, function *parsed) {
 
 // shape = "shape" "(" [ ( "..." | expression ) { "," expression } ] ")"
 static void parse_shape(parser *self, function *parsed) {
-    parsed->shape_at = self->next->at;
     parsed->has_shape = accept_word(self, "shape");
     if (!parsed->has_shape || !expect_token(self, TOKEN_OPEN_PAREN) || accept_token(self, TOKEN_CLOSE_PAREN))
         return;

@@ -1,10 +1,10 @@
 #include "runtime/cpu/processor.h"
 
 #include "compiler/launch.h"
-#include "runtime/cpu/quota.h"
 #include "runtime/settings.h"
 #include "support/error.h"
 #include "support/memory.h"
+#include "support/quota.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,10 +3,10 @@
 #include "runtime/cpu/processor.h"
 #include "support/clock.h"
 #include "support/memory.h"
+#include "support/thread.h"
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
@@ -127,22 +127,10 @@ static void *serve(void *state) {
     return NULL;
 }
 
-// Signals that are sent to the process are for the host's own threads.
 static void start_members(team *self, int wanted) {
-    sigset_t blocked;
-    sigset_t usual;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGILL);
-    sigdelset(&blocked, SIGFPE);
-    sigdelset(&blocked, SIGTRAP);
-    sigdelset(&blocked, SIGPROF);
-    pthread_sigmask(SIG_BLOCK, &blocked, &usual);
     while (self->started < wanted &&
-           pthread_create(&self->members[self->started].thread, NULL, serve, &self->members[self->started]) == 0)
+           thread_start(&self->members[self->started].thread, NULL, serve, &self->members[self->started]))
         self->started++;
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
 }
 
 // Leaves the team with no threads but the caller's, which is how a forked child finds it.

@@ -77,7 +77,7 @@ static void mark_steady_inputs(const fuser *self, graph_call *call) {
 }
 
 static bool can_be_fused(const graph_call *call) {
-    return call->traits.is_fusable && !call->compiled && !call->call.signature.is_tuned && !*call->source->parsed->map;
+    return call->traits.is_fusable && !call->compiled && !*call->source->parsed->map;
 }
 
 static gpuc_status gather_facts(fuser *self) {

@@ -1,11 +1,11 @@
 #include "runtime/graph/workers.h"
 
-#include "runtime/cpu/quota.h"
 #include "support/clock.h"
 #include "support/memory.h"
+#include "support/quota.h"
+#include "support/thread.h"
 
 #include <pthread.h>
-#include <signal.h>
 
 enum {
     MAX_WORKERS = 16,
@@ -43,7 +43,7 @@ static void *work(void *state) {
     return NULL;
 }
 
-// Signals are for the host's own threads. Returns how many it started.
+// Returns how many it started.
 static int start_workers(crew *self, pthread_t *threads) {
     int wanted = self->count > 1 ? quota_processors("") : 1;
     wanted = wanted < self->count ? wanted : self->count;
@@ -52,15 +52,9 @@ static int start_workers(crew *self, pthread_t *threads) {
     if (wanted < 2 || pthread_attr_init(&attributes) != 0)
         return 0;
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    sigset_t blocked;
-    sigset_t usual;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGSEGV);
-    pthread_sigmask(SIG_BLOCK, &blocked, &usual);
     int started = 0;
-    while (started < wanted && pthread_create(&threads[started], &attributes, work, self) == 0)
+    while (started < wanted && thread_start(&threads[started], &attributes, work, self))
         started++;
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
     pthread_attr_destroy(&attributes);
     return started;
 }

@@ -2,10 +2,12 @@
 
 import ctypes
 from collections.abc import Sequence
-from ctypes import POINTER, c_bool, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_bool, c_double, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
 import torch
+
+from bench.peers.library import Error, GpucError, Shape, Value, shape_of
 
 # In the order of gpuc_dtype, which starts at 1.
 DTYPES = [
@@ -16,30 +18,8 @@ DTYPES = [
 ]
 
 
-class GpucError(Exception):
-    def __init__(self, code: int, message: str) -> None:
-        super().__init__(message)
-        self.code = code
-
-
-class Error(ctypes.Structure):
-    _fields_ = [("code", c_int), ("message", c_char_p)]
-
-
-class Shape(ctypes.Structure):
-    _fields_ = [("rank", c_int), ("sizes", c_int64 * 8)]
-
-
 class Axes(ctypes.Structure):
     _fields_ = [("all", c_bool), ("count", c_int), ("list", c_int64 * 8)]
-
-
-class Value(ctypes.Structure):
-    _fields_ = [("kind", c_int), ("name", c_char_p), ("bits", c_int64)]
-
-
-def shape(sizes: Sequence[int]) -> Shape:
-    return Shape(len(sizes), (c_int64 * 8)(*sizes))
 
 
 def axes(numbers: Sequence[int]) -> Axes:
@@ -82,7 +62,7 @@ class Gpu:
         if isinstance(argument, torch.dtype):
             return DTYPES.index(argument) + 1
         if isinstance(argument, tuple | list):
-            return shape(argument)
+            return shape_of(argument)
         if isinstance(argument, str):
             return argument.encode()
         if isinstance(argument, float):
@@ -96,7 +76,7 @@ class Gpu:
 
     def error(self) -> GpucError:
         last = self.raw(POINTER(Error), "last_error").contents
-        return GpucError(last.code, last.message.decode())
+        return GpucError(last.message.decode())
 
     def check(self, name: str, *arguments: object) -> None:
         if self.raw(c_int, name, *arguments) != 0:

@@ -1,6 +1,6 @@
 // How much of the machine this process may use. In a container that is less than the machine has.
-#ifndef RUNTIME_CPU_QUOTA_H
-#define RUNTIME_CPU_QUOTA_H
+#ifndef SUPPORT_QUOTA_H
+#define SUPPORT_QUOTA_H
 
 #include <stdint.h>
 

@@ -1,5 +1,5 @@
 #define _GNU_SOURCE // NOLINT: for sched_getaffinity()
-#include "runtime/cpu/quota.h"
+#include "support/quota.h"
 
 #include <limits.h>
 #include <math.h>
