@@ -25,7 +25,7 @@ struct call_outcome {
 
     const fault_suspect *suspects; // for each record, if it stands for a graph's run
     uint32_t record_count;
-    launch_faults records[]; // followed by what `inputs` points to
+    _Alignas(call_outcome *) launch_faults records[]; // followed by what `inputs` points to
 };
 
 call_outcome *outcome_hold(call_outcome *outcome) {
