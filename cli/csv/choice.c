@@ -37,6 +37,9 @@ static bool choose_column(const csv_table *table, span wanted, column_list *chos
                       quoted(found.name).chars, found.rival_index + 1, quoted(found.rival_name).chars, found.index + 1);
     if (found.best == UNLIKE && (number == 0 || number > table->width))
         return report_absent(table, wanted);
+    if (found.best != UNLIKE && found.index >= table->width)
+        return report("%s is past the last column of the rows below it",
+                      place_in(table, &table->header, found.index).chars);
     chosen->indexes[chosen->count++] = found.best != UNLIKE ? found.index : number - 1;
     return true;
 }
