@@ -75,7 +75,9 @@ static void print_likeliest(gpuc_tensor *result, const char *folder) {
     int classes = (int)gpuc_tensor_count(result);
     float *chances = allocate(classes, sizeof(float));
     require(gpuc_read(result, GPUC_F32, chances, classes) == GPUC_OK);
-    json_t *labels = json_load_file(named("%s/labels.json", folder).text, 0, NULL);
+    json_t *labels = read_json(named("%s/labels.json", folder));
+    if (labels && !json_is_object(json_object_get(labels, "id2label")))
+        stop("%s/labels.json must have the form {\"id2label\": {\"0\": \"tench\", ...}}", folder);
     for (int rank = 0; rank < SHOWN && rank < classes; rank++) {
         int best = likeliest(chances, classes);
         const json_t *words = json_object_get(json_object_get(labels, "id2label"), named("%d", best).text);

@@ -169,6 +169,17 @@ CPU_TEST(a_model_that_does_not_fit_its_settings_is_refused) {
     check_refusal("generate", test_path("nowhere"), "fox", "`make models` downloads the models");
 }
 
+CPU_TEST(labels_are_read_or_refused_but_never_passed_over) {
+    const char *copy = edited(resnet, "1s/^/\xEF\xBB\xBF/");
+    run_command("sed -i '1s/^/\xEF\xBB\xBF/' %s/labels.json", copy);
+    CHECK(strcmp(run_example("classify", copy, "examples/cat.jpg").out,
+                 run_command("cat %s/top_five.txt", resnet).out) == 0);
+    run_command("sed -i 's/}}/,}}/' %s/labels.json", copy);
+    check_refusal("classify", copy, "examples/cat.jpg", "labels.json:1: it is not JSON");
+    run_command("echo '[\"a\", \"b\"]' > %s/labels.json", copy);
+    check_refusal("classify", copy, "examples/cat.jpg", "labels.json must have the form");
+}
+
 CPU_TEST(a_prompt_that_the_model_cannot_take_is_refused) {
     check_refusal("generate", gpt2, "--ids '5 272'",
                   "the token id 272 is out of range: the model's ids are from 0 to 271");

@@ -1,7 +1,7 @@
 #include "checkpoint.h"
 
+#include <errno.h>
 #include <stdarg.h>
-#include <unistd.h>
 
 enum {
     LARGEST_SIZE = 1 << 24
@@ -28,15 +28,28 @@ name named(const char *format, ...) {
     return made;
 }
 
-checkpoint open_checkpoint(gpuc_context *gpu, const char *folder) {
-    checkpoint files = {.gpu = gpu, .folder = folder};
-    name path = named("%s/config.json", folder);
-    if (access(path.text, F_OK) != 0)
-        stop("there is no %s; `make models` downloads the models, and --model names another folder", path.text);
+json_t *read_json(name path) {
+    FILE *file = fopen(path.text, "rb");
+    if (!file && (errno == ENOENT || errno == ENOTDIR))
+        return NULL;
+    if (!file)
+        stop("%s: %s", path.text, strerror(errno));
+    char mark[4] = "";
+    if (!fgets(mark, sizeof mark, file) || strcmp(mark, "\xEF\xBB\xBF") != 0) // editors on Windows may add it
+        rewind(file);
     json_error_t error;
-    files.config = json_load_file(path.text, 0, &error);
+    json_t *contents = json_loadf(file, 0, &error);
+    fclose(file);
+    if (!contents)
+        stop("%s:%d: it is not JSON in UTF-8: %s", path.text, error.line, error.text);
+    return contents;
+}
+
+checkpoint open_checkpoint(gpuc_context *gpu, const char *folder) {
+    name path = named("%s/config.json", folder);
+    checkpoint files = {.gpu = gpu, .folder = folder, .config = read_json(path)};
     if (!files.config)
-        stop("%s:%d: %s", path.text, error.line, error.text);
+        stop("there is no %s; `make models` downloads the models, and --model names another folder", path.text);
     files.stored = gpuc_open_safetensors(named("%s/model.safetensors", folder).text);
     require(files.stored != NULL);
     return files;

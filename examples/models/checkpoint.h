@@ -34,6 +34,8 @@ typedef struct name {
 __attribute__((format(printf, 1, 2))) name named(const char *format, ...);
 __attribute__((format(printf, 1, 2))) _Noreturn void stop(const char *format, ...);
 
+json_t *read_json(name path); // NULL if there is no such file
+
 checkpoint open_checkpoint(gpuc_context *gpu, const char *folder);
 void close_checkpoint(checkpoint *files); // its weights stay
 
