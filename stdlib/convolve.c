@@ -178,8 +178,8 @@ static gpuc_status spread_places(const gpuc_tensor *x, slide along, int64_t extr
     if (extra < 0 || extra > MAX_EXTENT)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "output_pad along the %s is %lld; it must be from 0 to 2^30",
                     along.axis, (long long)extra);
-    int64_t padded = (*size - 1) * along.stride + span_of(along) + extra;
-    if (padded > MAX_EXTENT || span_of(along) > MAX_EXTENT)
+    int64_t padded = (*size - 1) * along.stride + reach_of(along) + extra;
+    if (padded > MAX_EXTENT || reach_of(along) > MAX_EXTENT)
         return fail(GPUC_ERROR_UNSUPPORTED, "x is %s, and the result's %s would be past the limit of 2^30", SHAPE_OF(x),
                     along.axis);
     if (padded <= along.before + along.after)

@@ -35,8 +35,8 @@ static gpuc_status check_volumes(const gpuc_tensor *x, const gpuc_tensor *w, int
 static gpuc_status count_spread_layers(const gpuc_tensor *x, slide deep, int64_t extra, int64_t *layers) {
     if (check_slide(deep) != GPUC_OK)
         return gpuc_last_error()->code;
-    bool is_in_range = extra >= 0 && extra <= MAX_EXTENT && span_of(deep) <= MAX_EXTENT;
-    int64_t padded = is_in_range ? (*layers - 1) * deep.stride + span_of(deep) + extra : 0;
+    bool is_in_range = extra >= 0 && extra <= MAX_EXTENT && reach_of(deep) <= MAX_EXTENT;
+    int64_t padded = is_in_range ? (*layers - 1) * deep.stride + reach_of(deep) + extra : 0;
     *layers = padded - deep.before - deep.after;
     if (*layers > 0 && padded <= MAX_EXTENT)
         return GPUC_OK;

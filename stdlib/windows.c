@@ -7,7 +7,7 @@ window make_window(const int64_t taps[2], const int64_t stride[2], const int64_t
     };
 }
 
-int64_t span_of(slide along) {
+int64_t reach_of(slide along) {
     return (along.taps - 1) * along.dilation + 1;
 }
 
@@ -30,14 +30,14 @@ gpuc_status count_places(const gpuc_tensor *x, slide along, bool ceil_mode, int6
     gpuc_status status = check_slide(along);
     if (status != GPUC_OK)
         return status;
-    if (*size > MAX_EXTENT - along.before - along.after || span_of(along) > MAX_EXTENT)
+    if (*size > MAX_EXTENT - along.before - along.after || reach_of(along) > MAX_EXTENT)
         return fail(GPUC_ERROR_UNSUPPORTED, "x is %s, and its padded %s or the window's is past the limit of 2^30",
                     SHAPE_OF(x), along.axis);
     int64_t padded = along.before + *size + along.after;
-    int64_t travel = padded - span_of(along) + (ceil_mode ? along.stride - 1 : 0);
+    int64_t travel = padded - reach_of(along) + (ceil_mode ? along.stride - 1 : 0);
     if (travel < 0)
         return fail(GPUC_ERROR_INVALID_SHAPE, "x is %s, whose %s is %lld with padding, but the window spans %lld",
-                    SHAPE_OF(x), along.axis, (long long)padded, (long long)span_of(along));
+                    SHAPE_OF(x), along.axis, (long long)padded, (long long)reach_of(along));
     int64_t last = travel / along.stride;
     *size = ceil_mode && last * along.stride >= along.before + *size ? last : last + 1;
     return GPUC_OK;
@@ -45,11 +45,11 @@ gpuc_status count_places(const gpuc_tensor *x, slide along, bool ceil_mode, int6
 
 gpuc_status check_pool_padding(slide along) {
     int64_t wider = along.before > along.after ? along.before : along.after;
-    if (wider < span_of(along))
+    if (wider < reach_of(along))
         return GPUC_OK;
     return fail(GPUC_ERROR_INVALID_ARGUMENT,
                 "the padding along the %s is %lld and the window spans %lld, so a window could hold only padding",
-                along.axis, (long long)wider, (long long)span_of(along));
+                along.axis, (long long)wider, (long long)reach_of(along));
 }
 
 bool slide_window(const gpuc_tensor *x, window moves, bool ceil_mode, gpuc_shape *shape) {

@@ -26,9 +26,9 @@ window make_window(const int64_t taps[2], const int64_t stride[2], const int64_t
     GPUC_VALUE((moves).down.stride), GPUC_VALUE((moves).across.stride), GPUC_VALUE((moves).down.dilation), \
         GPUC_VALUE((moves).across.dilation), GPUC_VALUE((moves).down.before), GPUC_VALUE((moves).across.before)
 
-// Fails unless its numbers are in range, after which span_of() cannot overflow.
+// Fails unless its numbers are in range, after which reach_of() cannot overflow.
 gpuc_status check_slide(slide along);
-int64_t span_of(slide along);
+int64_t reach_of(slide along);
 
 // Replaces `*size`, a size of x, with the number of places that the window takes along it.
 gpuc_status count_places(const gpuc_tensor *x, slide along, bool ceil_mode, int64_t *size);

@@ -2,8 +2,8 @@
 # Usage: packages.sh [--name] GROUP...
 # Makes sure that what the groups need is there. On Debian and Ubuntu it installs the missing packages, saying so.
 # Elsewhere, or with --name, it only names what is missing. The groups are `build`, for the library, the demo and the
-# tests; `lint`; `python`; `install`, for `make test-install`; `bench`; `onnx`, for `make test-onnx`; and `report`, for
-# `make gpu-report`.
+# tests; `lint`; `python`; `install`, for `make test-install`; `bench`; `onnx`, for `make test-onnx`; `fuzz`; and
+# `report`, for `make gpu-report`.
 set -eu
 
 # Each row: group, Debian's package, how to find its contents on another system, and what to look for.
@@ -37,6 +37,8 @@ install cmake                   program  cmake
 install clang                   program  clang
 bench  python3-venv             program  python3
 models curl                     program  curl
+fuzz   clang                    program  clang
+fuzz   libclang-rt-dev          program  clang
 onnx   libonnx-testdata         folder   /usr/share/libonnx-testdata
 report libegl1                  library  libEGL.so.1
 report libxext6                 library  libXext.so.6
@@ -108,11 +110,11 @@ if [ "${1:-}" = --name ]; then
     shift
 fi
 if [ $# -eq 0 ]; then
-    echo "Usage: $0 [--name] GROUP..., where a group is build, lint, python, install, bench, onnx or report" >&2
+    echo "Usage: $0 [--name] GROUP..., where a group is build, lint, python, install, bench, fuzz, onnx or report" >&2
     exit 2
 fi
 for group in "$@"; do
-    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint, python, install, bench, onnx and report" >&2 && exit 2; }
+    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint, python, install, bench, fuzz, onnx and report" >&2 && exit 2; }
 done
 rows=$(for group in "$@"; do needs | grep "^$group "; done)
 

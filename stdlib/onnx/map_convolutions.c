@@ -39,7 +39,7 @@ static gpuc_tensor *conv_transpose(onnx_node *node) {
     bool has_shape = onnx_int_list(node, "output_shape").count > 0;
     for (int side = moves.first; (has_shape || moves.padding >= PAD_SAME_UPPER) && side < MAX_SIDES; side++) {
         slide *along = &moves.along[side];
-        int64_t reached = (moves.sizes[side] - 1) * along->stride + span_of(*along) + moves.extra[side];
+        int64_t reached = (moves.sizes[side] - 1) * along->stride + reach_of(*along) + moves.extra[side];
         int64_t surplus = reached - (has_shape ? asked[side] : moves.sizes[side] * along->stride);
         onnx_share_padding(along, surplus, moves.padding);
         moves.extra[side] += surplus < 0 ? -surplus : 0;
@@ -89,7 +89,7 @@ static gpuc_tensor *causal_conv_with_state(onnx_node *node) {
                       shape_text(shape).chars, shape_text(filters).chars);
     if (check_slide(along) != GPUC_OK)
         return NULL;
-    gpuc_shape kept = GPUC_SHAPE(shape.sizes[0], shape.sizes[1], span_of(along) - 1);
+    gpuc_shape kept = GPUC_SHAPE(shape.sizes[0], shape.sizes[1], reach_of(along) - 1);
     gpuc_tensor *x = onnx_input(node, 0), *past = onnx_input(node, 3);
     if (past == GPUC_NONE)
         past = gpuc_full(onnx_context(node), onnx_input_dtype(node, 0), kept, 0);

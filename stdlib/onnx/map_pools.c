@@ -87,7 +87,7 @@ static gpuc_tensor *lp_pool(onnx_node *node) {
         int64_t places = moves.sizes[side];
         if (count_places(onnx_input(node, 0), *along, moves.ceil_mode, &places) != GPUC_OK)
             return NULL;
-        int64_t overhang = (places - 1) * along->stride + span_of(*along) - along->before - moves.sizes[side];
+        int64_t overhang = (places - 1) * along->stride + reach_of(*along) - along->before - moves.sizes[side];
         along->after = overhang > along->after ? overhang : along->after;
         taps *= (double)along->taps;
     }

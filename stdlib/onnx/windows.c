@@ -72,7 +72,7 @@ bool onnx_read_padded_windows(onnx_node *node, const gpuc_tensor *x, const gpuc_
     for (int side = 0; found->padding >= PAD_SAME_UPPER && side < MAX_SIDES; side++) {
         slide *along = &found->along[side];
         int64_t last = (found->sizes[side] - 1) / along->stride * along->stride;
-        onnx_share_padding(along, last + span_of(*along) - found->sizes[side], found->padding);
+        onnx_share_padding(along, last + reach_of(*along) - found->sizes[side], found->padding);
     }
     return true;
 }

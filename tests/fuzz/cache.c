@@ -1,0 +1,89 @@
+// Cache entries. An input is a number that chooses a call, and then a plan without its two digests. Those are put
+// right, as is the entry's, so that the plan's reader and the runtime behind it see all the damage.
+#include "tests/fuzz/fuzzer.h"
+
+#include "compiler/plan_format.h"
+#include "runtime/context.h"
+#include "runtime/kernel.h"
+#include "runtime/obtain.h"
+
+#include <string.h>
+
+enum {
+    DIGEST_BYTES = 2 * PLAN_WIDE_BYTES
+};
+
+// Between them their plans have several launches, temporaries, `out` tensors, prints, faults and numbers of each kind.
+static const char *const sources[] = {
+    "float f(float x[n], double s) shape(n) { return x[this.thread.x + 1] * s; }",
+    "float f(float x[n], double s) { float t = 0; for (int i = 0; i < n; i++) t += x[i]; return t / (s * s); }",
+    "void f(out float x[n], long s) shape(n) { assert(s % n > 1, \"low\"); x[this.thread.x] = s >> 2; }",
+    "int2 f(float x, int s) { printf(\"%g of %d\\n\", x, s); return int2(s, x); }",
+};
+
+typedef struct prepared_call {
+    gpuc_kernel *kernel;
+    gpuc_value arguments[2];
+    bound_call bound;
+} prepared_call;
+
+static void prepare(prepared_call *call, size_t choice) {
+    call->kernel = gpuc_create_kernel(gpu, sources[choice % COUNT_OF(sources)]);
+    call->arguments[0] = GPUC_VALUE(blank_tensor(GPUC_F32, GPUC_SHAPE(100000)));
+    call->arguments[1] = GPUC_VALUE(3);
+    gpuc_set_checks(call->kernel, true);
+    require(arguments_bind(call->kernel, call->arguments, 2, NULL, &call->bound) == GPUC_OK, "%s",
+            gpuc_last_error()->message);
+}
+
+static void write_digest(char *place, uint64_t digest) {
+    for (int i = 0; i < PLAN_WIDE_BYTES; i++)
+        place[i] = (char)(digest >> 8 * i);
+}
+
+static void store(const prepared_call *call, const cache_key *key, const char *body, size_t size) {
+    text bytes = {0};
+    text_append(&bytes, (char[DIGEST_BYTES]){0}, DIGEST_BYTES);
+    text_append(&bytes, body, size);
+    write_digest(bytes.data + PLAN_WIDE_BYTES, plan_digest(&call->bound.call.signature, sizeof(call_signature)));
+    write_digest(bytes.data, plan_digest(bytes.data + PLAN_WIDE_BYTES, bytes.length - PLAN_WIDE_BYTES));
+    cache_store(&gpu->cache, key, bytes.data, bytes.length);
+    text_free(&bytes);
+}
+
+// A plan that is forged as well as this may be blamed on gpuc, so any error will do.
+static void feed_entry(const text *input) {
+    static prepared_call call;
+    if (input->length < PLAN_WIDE_BYTES)
+        return;
+    prepare(&call, (unsigned char)input->data[0]);
+    cache_key key = cache_key_for(call.kernel->source->parsed, &call.bound.call, gpu->device);
+    key.vacancy = 0;
+    store(&call, &key, input->data + PLAN_WIDE_BYTES, input->length - PLAN_WIDE_BYTES);
+    variant *found = obtain_cached(gpu, call.kernel->source, &call.bound.call, &key);
+    gpuc_tensor *result = found ? gpuc_invoke(call.kernel, call.arguments, 2, NULL) : NULL;
+    if (result && gpuc_tensor_count(result) < 1000)
+        gpuc_free(gpuc_tensor_to_string(result));
+    gpuc_sync(gpu);
+    variant_release(found);
+    gpuc_destroy_kernel(call.kernel);
+}
+
+static void make_seeds(void) {
+    static prepared_call call;
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        prepare(&call, i);
+        text bytes = {0};
+        require(compiler_compile(gpu->compiler, call.kernel->source->parsed, &call.bound.call, &gpu->device->target,
+                                 &bytes) == GPUC_OK,
+                "%s", gpuc_last_error()->message);
+        splice(&bytes, 0, DIGEST_BYTES, (file_piece){(char[PLAN_WIDE_BYTES]){(char)i}, PLAN_WIDE_BYTES});
+        add_seed(bytes.data, bytes.length);
+        text_free(&bytes);
+        uint64_t loads = gpuc_get_stats(gpu)->cache_loads;
+        feed_entry(&(text){(char *)seed_at(i).bytes, .length = seed_at(i).size});
+        require(gpuc_get_stats(gpu)->cache_loads == loads + 2, "a sound entry does not reach the call");
+    }
+}
+
+const fuzzer cache_fuzzer = {"cache", make_seeds, feed_entry, mutate_bytes, ""};
