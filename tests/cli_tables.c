@@ -64,7 +64,7 @@ CPU_TEST(columns_are_found_by_loose_names_unless_two_match) {
         READS("\"a,b\",c\n1,0\n2,0\n3,0\n", ":a,b", "[1, 2, 3]"),
         READS("a,b,c\n1,N,2\n3,S,4\n5,W,6\n", ":c,1", "[[2, 1], [4, 3], [6, 5]]"),
         {"a,b\n1,2\n3,4\n5,6\n", "", "[[1, 2], [3, 4], [5, 6]]", "no column 'x', so that parameter gets the whole"},
-        REFUSES("# run,p\n1\n2\n3\n", ":p --delimiter ,", "row 1, column 2 ('p') is past the last column"),
+        REFUSES("# run p\n1\na 5 b c\n4\n", ":p --delimiter ' '", "row 1, column 2 ('p') is past the last column"),
         REFUSES("p,p\n1,2\n", ":p", "could be column 1 ('p') or column 2 ('p')"),
         REFUSES(",a,b\n0,1,2\n", "", "row 1, column 1 has no name"),
         REFUSES("1,2,3\n", ":a", "no header; its columns go by number, from 1 to 3"));

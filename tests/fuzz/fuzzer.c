@@ -31,9 +31,7 @@ static struct {
 
 // ---- Judging
 
-void require(bool condition, const char *format, ...) {
-    if (condition)
-        return;
+void give_up(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vfprintf(stderr, format, arguments);

@@ -3,7 +3,7 @@
 #define TESTS_FUZZ_FUZZER_H
 
 #include "support/file.h"
-#include "support/memory.h"
+#include "tests/harness.h" // for `gpu`, which fuzzer.c defines
 
 typedef struct mutation {
     uint64_t random;
@@ -38,8 +38,6 @@ void check_for_leaks(void);
 
 // ---- For the fuzzers (fuzzer.c)
 
-extern gpuc_context *gpu;
-
 bool wants_every_seed(void);
 void add_seed(const void *bytes, size_t size);
 void for_each_file(const char *pattern, void (*visit)(const char *path, const text *contents));
@@ -49,7 +47,8 @@ void add_seed_file(const char *path, const text *contents);
 const char *scratch_path(const char *name);
 const char *scratch_file(const char *name, const text *contents);
 
-void require(bool condition, const char *format, ...) PRINTF_LIKE(2, 3);
+_Noreturn void give_up(const char *format, ...) PRINTF_LIKE(1, 2);
+#define require(condition, ...) ((condition) ? (void)0 : give_up(__VA_ARGS__))
 
 // Returns `succeeded`. A failure must have left an error that does not blame gpuc.
 bool accepted(bool succeeded);

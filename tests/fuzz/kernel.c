@@ -4,9 +4,8 @@
 // Marks anywhere in it, such as /*@gpu*/, choose the target, the sizes and the settings.
 #include "tests/fuzz/fuzzer.h"
 
-#include "runtime/kernel.h"
-
 #include "runtime/context.h"
+#include "runtime/kernel.h"
 
 #include <ctype.h>
 #include <jansson.h>
