@@ -133,6 +133,10 @@ ir_node *elements_of_call(ir_program *program) {
     return ir_with(program, IR_MIN, total, MAX_ELEMENTS);
 }
 
+ir_node *room_for_copy(ir_program *program) {
+    return ir_with(program, IR_MIN, ir_with(program, IR_MUL, elements_of_call(program), 2), MAX_ELEMENTS);
+}
+
 static bool is_too_large_to_unpack(ir_program *program, const ir_array *array) {
     return ir_exceeds(program, cost_of_extents(program, array->sizes), MOST_UNPACKED);
 }

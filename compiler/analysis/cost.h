@@ -12,6 +12,7 @@ enum {
 ir_node *cost_times(ir_program *program, ir_node *a, ir_node *b);
 ir_node *cost_of_extents(ir_program *program, ir_list extents);
 ir_node *elements_of_call(ir_program *program); // in its tensors and its results
+ir_node *room_for_copy(ir_program *program);    // the elements that a padded or packed operand may take
 
 // About the most times that a loop goes round, or NULL if there is no telling.
 ir_node *known_trips(ir_program *program, const ir_node *loop);

@@ -26,7 +26,7 @@ static const ir_node *summed_product(const ir_node *loop) {
 // Fails unless the load can be made anywhere, from indexes alone.
 static bool collect_operands(ir_program *program, const ir_node *launch, factor *own) {
     bool *is_needed = NEW_ARRAY(program->job, bool, launch->control->node_count);
-    ir_list pending = ir_join(program, own->load->operands, (ir_list){0});
+    ir_list pending = ir_duplicate(program, own->load->operands);
     while (pending.count > 0) {
         ir_node *next = pending.items[--pending.count];
         if (ir_on_host(next) || next->op == IR_INDEX || is_needed[next->id])

@@ -134,7 +134,7 @@ static const char *body_of_function(exporter *self) {
 static bool *find_needed(const exporter *self, ir_list values) {
     ir_program *program = self->program;
     bool *is_needed = NEW_ARRAY(program->job, bool, program->host_count);
-    ir_list pending = ir_join(program, values, (ir_list){0});
+    ir_list pending = ir_duplicate(program, values);
     while (pending.count > 0) {
         const ir_node *next = pending.items[--pending.count];
         for (int i = 0; self->can_change[next->id] && !is_needed[next->id] && i < next->operands.count; i++)

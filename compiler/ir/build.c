@@ -34,12 +34,14 @@ ir_list ir_join(ir_program *program, ir_list first, ir_list second) {
     return both;
 }
 
+ir_list ir_duplicate(ir_program *program, ir_list list) {
+    return ir_join(program, list, (ir_list){0});
+}
+
 ir_node *ir_new_node(ir_program *program, ir_op op, gpuc_dtype type, ir_list operands) {
     ir_node *node = NEW(program->job, ir_node);
     *node = (ir_node){.op = op, .type = type, .at = program->at, .region = program->current};
-    node->operands = ir_new_list(program, operands.count);
-    for (int i = 0; i < operands.count; i++)
-        node->operands.items[i] = operands.items[i];
+    node->operands = ir_duplicate(program, operands);
     program->built_count++;
     return node;
 }

@@ -7,8 +7,7 @@ ir_copier ir_new_copier(ir_program *program, const ir_node *launch, ir_rewriter 
 
 ir_copier *ir_fork_copier(const ir_copier *copier) {
     ir_copier *fork = NEW(copier->program->job, ir_copier);
-    ir_list copies =
-        ir_join(copier->program, (ir_list){.items = copier->copies, .count = copier->node_count}, (ir_list){0});
+    ir_list copies = ir_duplicate(copier->program, (ir_list){.items = copier->copies, .count = copier->node_count});
     *fork = (ir_copier){.program = copier->program, .node_count = copies.count, .copies = copies.items};
     return fork;
 }
@@ -29,7 +28,7 @@ void ir_map_to_zeros(ir_copier *copier, ir_list originals) {
 
 ir_node *ir_copy_of(const ir_copier *copier, ir_node *original) {
     if (ir_on_host(original))
-        return original->baked ? original->baked : original;
+        return ir_baked(original);
     REQUIRE(copier->program->job, copier->copies[original->id]);
     return copier->copies[original->id];
 }

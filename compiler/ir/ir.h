@@ -95,9 +95,11 @@ typedef struct ir_region {
 // Matrices are not values, but variables that the threads of a subgroup hold between them. The whole workgroup must
 // arrive at these, and the threads of a subgroup must have the same operands.
 //
-//   matrix_load      true, line, word   Sets the matrix `number` from lines of a shared array of uints, each two
-//   halves. matrix_store     true, line, word   Copies it to a shared array of floats. Both start on multiples of four
-//   words. matrix_multiply  left, right        Adds to it the product of the matrices that have these constant numbers.
+//   matrix_load      true, line, word   Sets the matrix `number` from lines of a shared array of uints, each of
+//                                       which is two halves.
+//   matrix_store     true, line, word   Copies it to a shared array of floats. Both start on multiples of four
+//                                       words.
+//   matrix_multiply  left, right        Adds to it the product of the matrices that have these constant numbers.
 //
 // An access has an index for each axis until the address pass, and one offset after it.
 enum {
@@ -115,9 +117,8 @@ enum {
 
 typedef struct ir_control {
     ir_region *body, *otherwise;
-    ir_list indexes,
-        carried; // these belong to the body, and the results to the region around it, but none is linked in
-    ir_list results;
+    // The first two belong to the body, and the results to the region around it, but none is linked in.
+    ir_list indexes, carried, results;
     ir_tag tag;
     ir_node *expected_trips; // a host estimate, from the pass that made the loop; or NULL
     int node_count;          // of a finished launch
@@ -141,7 +142,7 @@ struct ir_node {
     ir_node *baked; // what the bake pass replaced it with
     bool is_guard;
 
-    struct range *range; // once it has been asked for
+    struct range *range; // of a value in a launch, once it has been asked for
     bool is_live;
     ir_node *same_hash;
 };
@@ -219,6 +220,11 @@ static inline ir_node *ir_operand(const ir_node *node, int which) {
 
 static inline bool ir_on_host(const ir_node *node) {
     return !node->region->owner && !node->control;
+}
+
+// A host value as it stands once the bake pass has run.
+static inline ir_node *ir_baked(ir_node *host) {
+    return host->baked ? host->baked : host;
 }
 
 static inline bool ir_is_loop(const ir_node *node) {
@@ -304,6 +310,7 @@ ir_node *ir_simplify(ir_program *program, ir_op op, gpuc_dtype type, ir_node *a,
 ir_list ir_new_list(ir_program *program, int count);
 ir_list ir_list_of(ir_program *program, ir_node *only);
 ir_list ir_pair_of(ir_program *program, ir_node *first, ir_node *second);
+ir_list ir_duplicate(ir_program *program, ir_list list); // which can be changed on its own
 ir_list ir_join(ir_program *program, ir_list first, ir_list second);
 
 // ---- Specialising

@@ -5,13 +5,9 @@
 // A float slot is never baked: a constant buys them little, and lets a driver change their rounding.
 #include "compiler/passes/passes.h"
 
-static ir_node *baked(ir_node *host) {
-    return host && host->baked ? host->baked : host;
-}
-
 static void bake_list(ir_list values) {
     for (int i = 0; i < values.count; i++)
-        values.items[i] = baked(values.items[i]);
+        values.items[i] = ir_baked(values.items[i]);
 }
 
 static ir_list bake_host_values(ir_program *program) {
@@ -25,7 +21,7 @@ static ir_list bake_host_values(ir_program *program) {
         } else if (ir_computes(node->op)) {
             ir_node *operands[3] = {0};
             for (int i = 0; i < node->operands.count; i++)
-                operands[i] = baked(ir_operand(node, i));
+                operands[i] = ir_baked(ir_operand(node, i));
             node->baked = ir_compute(program, node->op, node->type, operands[0], operands[1], operands[2]);
         }
     }
@@ -41,12 +37,12 @@ void bake_slots(ir_program *program) {
     for (int i = 0; i < slots.count; i++)
         ir_decide_value(program, slots.items[i]);
     for (int i = 0; i < guards.count; i++)
-        ir_assume(program, baked(guards.items[i]));
+        ir_assume(program, ir_baked(guards.items[i]));
     for (int i = 0; i < program->arrays.count; i++) {
         ir_array *array = program->arrays.items[i];
         bake_list(array->sizes);
         bake_list(array->strides);
-        array->offset = baked(array->offset);
+        array->offset = ir_baked(array->offset);
     }
     ir_rewrite_launches(program, NULL, NULL);
 }

@@ -127,7 +127,7 @@ static ir_list copy_counted(ir_copier *copier, const ir_node *loop, ir_node *tri
         steps.items[i] = step_of(copier, loop, loop->control->carried.items[i]);
     ir_node *counted = ir_open_count(program, trips, initials);
     counted->control->is_limited = loop->control->is_limited;
-    ir_list carried = ir_join(program, counted->control->carried, (ir_list){0});
+    ir_list carried = ir_duplicate(program, counted->control->carried);
     for (int i = 0; i < steps.count; i++)
         if (steps.items[i])
             carried.items[i] = after_trips(program, initials.items[i], steps.items[i], ir_counter(counted));
@@ -143,7 +143,7 @@ static ir_list copy_bounded(const counting *self, ir_list initials) {
     ir_node *lead = ir_binary(program, IR_SUB, self->start, initials.items[self->carried->number]);
     ir_node *bounded = ir_open_for(program, self->start, self->end, self->step, initials);
     bounded->control->is_limited = self->loop->control->is_limited;
-    ir_list carried = ir_join(program, bounded->control->carried, (ir_list){0});
+    ir_list carried = ir_duplicate(program, bounded->control->carried);
     carried.items[self->carried->number] = ir_binary(program, IR_SUB, ir_counter(bounded), lead);
     return ir_close_loop(program, bounded, ir_copy_step(self->copier, self->loop, NULL, carried));
 }

@@ -103,7 +103,7 @@ static ir_list nth_output(ir_program *program, const ir_node *tile, int number) 
     if (longest == 0)
         return ir_unflatten(program, ir_int(program, number), sides);
     int64_t others = ir_product(program, sides)->value.integer / sides.items[longest]->value.integer;
-    sides = ir_join(program, sides, (ir_list){0});
+    sides = ir_duplicate(program, sides);
     sides.items[longest] = ir_int(program, 1);
     ir_list indexes = ir_unflatten(program, ir_int(program, number % others), sides);
     indexes.items[longest] = ir_int(program, number / others);

@@ -100,7 +100,7 @@ static bool fits_target(const tiler *self) {
 // The other axes, and then the tiles along each side.
 static ir_list count_tiles(const tiler *self) {
     ir_program *program = self->program;
-    ir_list counts = ir_join(program, self->found->batch.extents, (ir_list){0});
+    ir_list counts = ir_duplicate(program, self->found->batch.extents);
     for (int side = 0; side < PRODUCT_SIDES; side++)
         PUSH(program->job, counts,
              ir_divide_up(program, self->found->factors[side].extent, ir_int(program, self->panels[side].width)));

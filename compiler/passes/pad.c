@@ -75,7 +75,7 @@ static bool plan_padding(ir_program *program, const dependence *known, const ir_
         PUSH(program->job, self->sizes, ir_convert(program, GPUC_I32, size));
     }
     ir_list ignored = axes_among(program, known, known->axes & ~sources_of(known, load)).extents;
-    ir_node *room = ir_with(program, IR_MIN, ir_with(program, IR_MUL, elements_of_call(program), 2), MAX_ELEMENTS);
+    ir_node *room = room_for_copy(program);
     return ir_exceeds(program, cost_of_extents(program, ignored), FEWEST_READS - 1) &&
            ir_decide(program, ir_binary(program, IR_LT, cost_of_extents(program, self->sizes), room));
 }

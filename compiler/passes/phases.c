@@ -417,6 +417,6 @@ static ir_node *split_launch(ir_program *program, ir_node *launch) {
 }
 
 void split_phases(ir_program *program) {
-    if (program->is_authored && program->target->vector_width)
+    if (program->target->vector_width)
         ir_replace_launches(program, split_launch);
 }

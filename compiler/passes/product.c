@@ -86,7 +86,7 @@ static void map_side(const stager *self, ir_copier *copier, int side, spot at) {
         ir_map_list(copier, axes.indexes, ir_unflatten(program, flat, axes.extents));
         return;
     }
-    ir_list in_runs = ir_join(program, axes.extents, (ir_list){0});
+    ir_list in_runs = ir_duplicate(program, axes.extents);
     in_runs.items[last] = ir_with(program, IR_DIV, in_runs.items[last], found.run);
     ir_list indexes = ir_unflatten(program, ir_with(program, IR_DIV, found.first, found.run), in_runs);
     indexes.items[last] =
@@ -98,7 +98,7 @@ static ir_list panel_indexes(const stager *self, const staged_operand *operand, 
     ir_program *program = self->program;
     int before = operand->place * block_width(&self->plan.shape, operand->panel->side);
     ir_node *indexes[] = {self->buffer, step, ir_with(program, IR_ADD, at.start, before + at.element)};
-    return ir_join(program, (ir_list){indexes, 3, 3}, (ir_list){0});
+    return ir_duplicate(program, (ir_list){indexes, 3, 3});
 }
 
 // (number / unit) % count, where the number is the thread's own plus a multiple of the workgroup's size.
@@ -365,7 +365,7 @@ static ir_node *stage_launch(ir_program *program, ir_node *launch) {
         next->array = ir_new_array(program, ARRAY_SHARED, next->side == ROWS ? "rows" : "columns", next->type,
                                    (ir_list){sizes, 3, 3});
     }
-    ir_list extents = ir_join(program, self.plan.batch.extents, (ir_list){0});
+    ir_list extents = ir_duplicate(program, self.plan.batch.extents);
     for (int side = 0; side < SIDE_COUNT; side++)
         PUSH(program->job, extents,
              ir_divide_up(program, self.plan.extents[side], ir_int(program, block_width(shape, side))));

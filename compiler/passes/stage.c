@@ -33,7 +33,7 @@ static bool choose(ir_program *program, outline *planned) {
     bool is_gathered = !is_adjacent_along(program, planned->known, load, ir_counter(workgroup));
     if (!is_gathered && !jumps(program, planned, loop, workgroup))
         return false;
-    ir_node *room = ir_with(program, IR_MIN, ir_with(program, IR_MUL, elements_of_call(program), 2), MAX_ELEMENTS);
+    ir_node *room = room_for_copy(program);
     int reads =
         is_gathered || (load->array->is_steady && !load->array->packing.format) ? GATHERED_READS : JUMPING_READS;
     planned->name = "panel";

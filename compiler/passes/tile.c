@@ -224,8 +224,9 @@ ir_node *block_start(ir_program *program, ir_node *block, ir_node *size, ir_node
 
 typedef struct edges {
     unsigned *guarded_axes; // by array id, a bit for each axis on which some tap of a window has a guard
-    ir_list dues,
-        indexes; // for the axes whose last tile is masked: where a tile was due to begin, and an output's index
+
+    // For the axes whose last tile is masked: where a tile was due to begin, and an output's index.
+    ir_list dues, indexes;
 } edges;
 
 // Adds the axes that the guard tests. False if it tests anything but the load's own indexes.

@@ -145,7 +145,7 @@ static ir_node *transpose_launch(ir_program *program, ir_node *launch) {
         self.squares[self.loads.items[i]->id] =
             ir_new_array(program, ARRAY_SHARED, "square", self.loads.items[i]->type,
                          ir_pair_of(program, ir_int(program, SIDE), ir_int(program, PITCH)));
-    ir_list extents = ir_join(program, launch->operands, (ir_list){0});
+    ir_list extents = ir_duplicate(program, launch->operands);
     extents.items[self.read_axis] = ir_divide_up(program, extents.items[self.read_axis], ir_int(program, SIDE));
     extents.items[self.stored_axis] = ir_divide_up(program, extents.items[self.stored_axis], ir_int(program, SIDE));
     ir_node *squares = ir_open_parallel(program, TAG_THREADS, extents);

@@ -198,10 +198,6 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
     return true;
 }
 
-static ir_node *as_baked(ir_node *host) {
-    return host->baked ? host->baked : host;
-}
-
 static ir_array *part_of(ir_program *program, const ir_array *whole, const char *suffix, gpuc_dtype dtype,
                          ir_node *count) {
     ir_array *part = ir_new_array(program, ARRAY_INPUT, job_format(program->job, "%s_%s", whole->name, suffix), dtype,
@@ -218,12 +214,12 @@ static packed_array describe(ir_program *program, const ir_array *array) {
                          : bits == 8 && program->target->vector_width ? GPUC_I8
                                                                       : GPUC_I32;
     int element_bits = 8 * dtypes[element].size;
-    ir_node *words = as_baked(stored->code_words);
+    ir_node *words = ir_baked(stored->code_words);
     ir_node *elements = ir_with(program, IR_MUL, ir_wide(program, words), WORD_BITS / element_bits);
     packed_array made = {.codes_in_element = element_bits / bits, .group = ir_decide_value(program, stored->group)};
     made.codes = part_of(program, array, "codes", element,
                          ir_convert(program, GPUC_I32, ir_with(program, IR_MIN, elements, MAX_ELEMENTS)));
-    made.scales = part_of(program, array, "scales", GPUC_F32, as_baked(stored->scale_count));
+    made.scales = part_of(program, array, "scales", GPUC_F32, ir_baked(stored->scale_count));
     made.scales->offset = words;
     return made;
 }
