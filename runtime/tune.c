@@ -62,6 +62,11 @@ static void discard(compiled_variant *compiled) {
     text_free(&compiled->bytes);
 }
 
+// Whether a failure says nothing of the tuning that met it.
+static bool is_mishap(gpuc_status status) {
+    return status == GPUC_ERROR_OUT_OF_MEMORY || status == GPUC_ERROR_IO || status == GPUC_ERROR_DEVICE_LOST;
+}
+
 // A tuning that the compiler or the driver refuses is simply no candidate.
 static void enter(contest *self, const target *tuning) {
     gpuc_context *context = self->context;
@@ -75,7 +80,7 @@ static void enter(contest *self, const target *tuning) {
         self->candidates[self->count++] = (candidate){added, true, INFINITY};
     else
         discard(&added);
-    self->is_cut_short |= muted_failure() == GPUC_ERROR_OUT_OF_MEMORY;
+    self->is_cut_short |= is_mishap(muted_failure());
 }
 
 // ---- Racing

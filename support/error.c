@@ -60,6 +60,8 @@ void fail_locate(const char *file, int line, int column) {
 }
 
 gpuc_status fail_propagated(void) {
+    if (is_muted && muted_code != GPUC_OK)
+        return muted_code;
     if (last_error.code != GPUC_OK)
         return last_error.code;
     return fail(GPUC_ERROR_INVALID_ARGUMENT, "an argument is NULL; for an operand that is absent, pass GPUC_NONE");
@@ -68,7 +70,7 @@ gpuc_status fail_propagated(void) {
 bool mute_errors(bool muted) {
     bool was_muted = is_muted;
     is_muted = muted;
-    if (muted)
+    if (muted && !was_muted)
         muted_code = GPUC_OK;
     return was_muted;
 }
