@@ -1,6 +1,7 @@
 #include "runtime/safetensors/header.h"
 
 #include "support/dtype.h"
+#include "support/json.h"
 #include "support/memory.h"
 #include "support/reader.h"
 
@@ -158,8 +159,8 @@ gpuc_status header_read(const void *bytes, size_t size, stored_header *header) {
         return fail(GPUC_ERROR_UNSUPPORTED, "its header takes %" PRIu64 " bytes, which is past the limit of %d", length,
                     MAX_HEADER_BYTES);
     json_error_t error;
-    header->json = json_loadb(reader_take(&input, length, 1), length, JSON_REJECT_DUPLICATES, &error);
-    if (!header->json && json_error_code(&error) == json_error_out_of_memory)
+    header->json = json_parse(reader_take(&input, length, 1), length, &error);
+    if (!header->json && json_lacked_memory())
         return fail_without_json_memory();
     if (!json_is_object(header->json))
         return fail(GPUC_ERROR_FILE_FORMAT, "its header is not a JSON object%s%s", header->json ? "" : ": ",

@@ -2,6 +2,7 @@
 #include "runtime/safetensors/header.h"
 #include "runtime/tensor_memory.h"
 #include "support/file.h"
+#include "support/json.h"
 #include "support/memory.h"
 
 #include <stdatomic.h>
@@ -130,7 +131,12 @@ static gpuc_tensor *load_elements(gpuc_context *context, const gpuc_safetensors 
 // Takes the codes, and releases them.
 static gpuc_tensor *assemble_quantized(gpuc_tensor *codes, const gpuc_safetensors *stored, const char *name,
                                        const char *description) {
-    json_t *parsed = json_loads(description, 0, NULL);
+    json_t *parsed = json_parse(description, strlen(description), NULL);
+    if (!parsed && json_lacked_memory()) {
+        gpuc_release(codes);
+        fail_without_json_memory();
+        return NULL;
+    }
     const char *format;
     json_int_t group;
     int axis;

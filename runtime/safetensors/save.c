@@ -3,6 +3,7 @@
 #include "runtime/safetensors/format.h"
 #include "runtime/tensor.h"
 #include "support/file.h"
+#include "support/json.h"
 #include "support/memory.h"
 
 #include <string.h>
@@ -84,7 +85,9 @@ static gpuc_status add_tensor(archive *self, gpuc_tensor *tensor, size_t index) 
     char number[24];
     snprintf(number, sizeof number, "%zu", index);
     const char *name = *gpuc_tensor_name(tensor) ? gpuc_tensor_name(tensor) : number;
-    json_t *checked = json_string(name);
+    json_t *checked = json_from_utf8(name);
+    if (!checked && json_lacked_memory())
+        return fail_without_json_memory();
     if (!checked)
         return fail(GPUC_ERROR_INVALID_ARGUMENT, "the name of tensor %zu is not UTF-8", index);
     json_decref(checked);

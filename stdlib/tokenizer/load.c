@@ -1,6 +1,7 @@
 // Opening a tokenizer.json.
 #include "stdlib/tokenizer/loader.h"
 #include "support/file.h"
+#include "support/json.h"
 #include "support/memory.h"
 #include "support/reader.h"
 
@@ -65,8 +66,8 @@ static json_t *parse(loader *self, reader input) {
     if (self->status != GPUC_OK)
         return NULL;
     json_error_t error;
-    json_t *file = json_loadb((const char *)input.next, input.left, JSON_REJECT_DUPLICATES, &error);
-    if (!file && json_error_code(&error) == json_error_out_of_memory)
+    json_t *file = json_parse(input.next, input.left, &error);
+    if (!file && json_lacked_memory())
         REFUSE(self, GPUC_ERROR_OUT_OF_MEMORY, "out of host memory");
     else if (!file)
         REFUSE(self, GPUC_ERROR_FILE_FORMAT, "it is not JSON: line %d, column %d: %s", error.line, error.column,
