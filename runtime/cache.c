@@ -3,6 +3,7 @@
 #include "support/file.h"
 #include "support/memory.h"
 #include "support/reader.h"
+#include "support/scratch.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -141,13 +142,17 @@ static int compare_use(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-// Appends an entry_file for each, and returns their total size.
+// Appends an entry_file for each, and returns their total size. Abandoned drafts are removed on the way.
 static off_t list_entries(DIR *folder, text *files) {
     off_t total = 0;
     for (const struct dirent *found; (found = readdir(folder));) {
         struct stat status;
         if (!is_entry_name(found->d_name) || fstatat(dirfd(folder), found->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0)
             continue;
+        if (strstr(found->d_name, ".part") && scratch_is_abandoned(&status)) {
+            unlinkat(dirfd(folder), found->d_name, 0);
+            continue;
+        }
         entry_file file = {.used = status.st_mtime, .size = status.st_size};
         memcpy(file.name, found->d_name, strlen(found->d_name));
         text_append(files, &file, sizeof file);
@@ -231,7 +236,7 @@ bool cache_find(const disk_cache *cache, cache_key *key,
     if (!cache->folder || cache_is_refused(cache))
         return false;
     cache_verdict verdict = CACHE_UNUSABLE;
-    mute_errors(true);
+    bool was_muted = mute_errors(true);
     for (int number = 0; number < MAX_ENTRIES_PER_KEY && verdict != CACHE_TAKEN; number++) {
         text path = entry_path(cache, key, number);
         verdict = offer_entry(text_string(&path), key, judge, state);
@@ -239,14 +244,14 @@ bool cache_find(const disk_cache *cache, cache_key *key,
             key->vacancy = number;
         text_free(&path);
     }
-    mute_errors(false);
+    mute_errors(was_muted);
     return verdict == CACHE_TAKEN;
 }
 
 void cache_store(disk_cache *cache, const cache_key *key, const void *bytes, size_t size) {
     if (!cache->folder || cache_is_refused(cache))
         return;
-    mute_errors(true);
+    bool was_muted = mute_errors(true);
     create_folders(cache->folder);
     if (cache->stores++ % STORES_BETWEEN_TRIMS == 0)
         trim(cache);
@@ -256,5 +261,5 @@ void cache_store(disk_cache *cache, const cache_key *key, const void *bytes, siz
     if (!path.failed)
         file_replace(path.data, pieces, COUNT_OF(pieces), FILE_FOR_CACHE);
     text_free(&path);
-    mute_errors(false);
+    mute_errors(was_muted);
 }

@@ -3,8 +3,8 @@
 
 #include "support/file.h"
 #include "support/process.h"
+#include "support/scratch.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -238,28 +238,20 @@ static gpuc_status run_compilers(const native_build *build) {
     return status;
 }
 
-static void remove_folder(const char *path) {
-    DIR *folder = opendir(path);
-    for (const struct dirent *found; folder && (found = readdir(folder));)
-        unlinkat(dirfd(folder), found->d_name, 0);
-    if (folder)
-        closedir(folder);
-    rmdir(path);
-}
-
 static gpuc_status run_build(const native_build *build) {
+    scratch_clear_abandoned();
     if (!mkdtemp(build->folder))
         return fail_without_room(strerror(errno));
     for (int i = 0; i < build->mentions.count; i++)
         memcpy(build->mentions.items[i], build->folder, strlen(build->folder));
     gpuc_status status = run_compilers(build);
-    remove_folder(build->folder);
+    scratch_remove_folder(build->folder);
     return status;
 }
 
 gpuc_code *native_compile(compile_job *job, const target *limits, const char *const *sources, int count) {
     native_build build = {.memory = &job->memory,
-                          .folder = (char *)job_format(job, "%s/gpuc-XXXXXX", temporary_folder()),
+                          .folder = (char *)job_format(job, "%s/" SCRATCH_PREFIX "XXXXXX", temporary_folder()),
                           .units = NEW_ARRAY(job, build_unit, count),
                           .objects = NEW_ARRAY(job, gpuc_code, count),
                           .count = count};

@@ -5,6 +5,7 @@
 
 #include "support/file.h"
 #include "support/memory.h"
+#include "support/scratch.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -37,7 +38,7 @@ static void *write_and_open(int file, const char *path, const launch_code *code,
 static void *open_from_file(const launch_code *code, char **kept_path, char reason[REASON_CAPACITY]) {
     static atomic_ulong serial;
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%.4000s/gpuc-%lu-XXXXXX", temporary_folder(), serial++);
+    snprintf(path, sizeof path, "%.4000s/" SCRATCH_PREFIX "%lu-XXXXXX", temporary_folder(), serial++);
     int file = mkostemp(path, O_CLOEXEC);
     if (file < 0)
         return give_reason(reason, strerror(errno));
