@@ -114,7 +114,7 @@ $(BUILD)/gpuc: $(call objects,cli/*.c cli/*/*.c support/reader.c) $(BUILD)/libgp
 	@echo "  link  $@"
 	@$(LINK) $^ $(LIBS) -o $@
 
-include examples/examples.mk bench/bench.mk tests/tests.mk packaging/packaging.mk python/python.mk
+include examples/examples.mk bench/bench.mk tests/tests.mk tests/faults.mk packaging/packaging.mk python/python.mk
 include stdlib/onnx/onnx.mk tests/onnx/onnx.mk bench/onnx/onnx.mk tests/fuzz/fuzz.mk tests/random/random.mk
 
 -include $(shell find $(BUILD)/objects $(BUILD)/generated -name '*.d' 2>/dev/null)

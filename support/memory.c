@@ -9,6 +9,11 @@
 static atomic_long live_allocations;
 static _Thread_local long allocations_until_failure = -1;
 
+// The count orders nothing. If it did, ThreadSanitizer would take every allocation for a lock, and miss races.
+static void count_live(long change) {
+    atomic_fetch_add_explicit(&live_allocations, change, memory_order_relaxed);
+}
+
 static bool may_allocate(size_t count, size_t size) {
     if (allocations_until_failure >= 0 && allocations_until_failure-- == 0)
         return false;
@@ -24,7 +29,7 @@ void *memory_allocate(size_t count, size_t size) {
     void *memory = may_allocate(count, size) ? calloc(count && size ? count * size : 1, 1) : NULL;
     if (!memory)
         return out_of_memory(count, size);
-    live_allocations++;
+    count_live(1);
     return memory;
 }
 
@@ -33,7 +38,7 @@ void *memory_allocate_unset(size_t size) {
     void *memory = may_allocate(size, 1) ? malloc(size) : NULL;
     if (!memory)
         return out_of_memory(size, 1);
-    live_allocations++;
+    count_live(1);
     return memory;
 }
 
@@ -52,7 +57,7 @@ char *memory_copy_string(const char *string) {
 
 void memory_free(void *memory) {
     if (memory)
-        live_allocations--;
+        count_live(-1);
     free(memory);
 }
 

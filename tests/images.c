@@ -212,22 +212,6 @@ CPU_TEST(a_file_that_is_cut_short_or_damaged_is_refused) {
     CHECK_ERROR(!gpuc_load_image(gpu, "absent.png"), GPUC_ERROR_IO, "cannot read absent.png");
 }
 
-CPU_TEST(any_allocation_may_fail_in_a_codec) {
-    const char *path = test_path("copy.png");
-    long before = memory_live_allocations();
-    gpuc_context *context = gpuc_open("cpu");
-    for (long allowed = 0, finished = false; !finished; allowed++) {
-        memory_fail_after(allowed);
-        gpuc_status status = gpuc_save_png(gpuc_load_image(context, "tests/images/cmyk.jpg"), path);
-        bool is_done = status == GPUC_OK && gpuc_load_image(context, path);
-        finished = memory_fail_after(-1);
-        CHECK_THAT(is_done || (!finished && gpuc_last_error()->code == GPUC_ERROR_OUT_OF_MEMORY), "after %ld: %s",
-                   allowed, gpuc_last_error()->message);
-    }
-    gpuc_close(context);
-    CHECK(memory_live_allocations() == before);
-}
-
 // ---- Saving
 
 static gpuc_tensor *saved_and_loaded(gpuc_tensor *tensor, gpuc_shape shape) {

@@ -240,20 +240,6 @@ TEST_ONCE(a_network_that_refused_a_call_is_not_built) {
     gpuc_close(own);
 }
 
-TEST_ONCE(any_allocation_of_a_network_may_fail) {
-    for (long allowed = -1, finished = false; !finished; allowed++) { // the first round loads the kernel
-        gpuc_open("an error that is not about memory");
-        memory_fail_after(allowed);
-        gpuc_network *network = gpuc_create_network(gpu);
-        gpuc_layer *y = gpuc_network_add_activation(network, NULL, lone_output(network), GPUC_ACTIVATION_RELU);
-        gpuc_shape shape = gpuc_layer_shape(y);
-        finished = memory_fail_after(-1);
-        CHECK_THAT(shape.rank == 1 || (!finished && gpuc_last_error()->code == GPUC_ERROR_OUT_OF_MEMORY),
-                   "after %ld allocations: %s", allowed, gpuc_last_error()->message);
-        gpuc_destroy_network(network);
-    }
-}
-
 TEST(the_lstm_example_matches_plain_c) {
     command_result result = run_command("$GPUC_BUILD/examples/lstm 7");
     CHECK_THAT(result.status == 0 && strstr(result.out, " ok\n"), "%s%s", result.out, result.err);

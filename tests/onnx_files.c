@@ -143,20 +143,6 @@ TEST_ONCE(a_model_that_cannot_run_can_be_described) {
     CHECK_ERROR(gpuc_onnx_run(model, NULL, 0), GPUC_ERROR_INVALID_ARGUMENT, "describe_only");
 }
 
-TEST(a_failed_allocation_leaks_nothing) {
-    piece whole = varied_model();
-    for (long allowed = 0, is_done = false; !is_done; allowed++) {
-        memory_fail_after(allowed);
-        gpuc_onnx *model = parse_model(whole, NULL);
-        gpuc_onnx_run(model, &(gpuc_value){GPUC_VALUE_BOOL, .as.boolean = true}, 1);
-        is_done = memory_fail_after(-1);
-        gpuc_tensor *y = gpuc_onnx_result(model, "y");
-        CHECK_THAT(y ? gpuc_item(y) == 71 : !is_done && gpuc_last_error()->code == GPUC_ERROR_OUT_OF_MEMORY,
-                   "after %ld: %s", allowed, gpuc_last_error()->message);
-        gpuc_destroy_onnx(model);
-    }
-}
-
 // ---- Tensors
 
 static gpuc_tensor *load_tensor(piece fields) {

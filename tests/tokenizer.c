@@ -219,24 +219,3 @@ TEST_ONCE(a_corrupt_file_is_refused_with_its_cause) {
         CHECK_ERROR(!gpuc_open_tokenizer(test_file("tokenizer.json", files[i][0], strlen(files[i][0]))),
                     GPUC_ERROR_FILE_FORMAT, files[i][1]);
 }
-
-TEST_ONCE(any_allocation_of_a_tokenizer_may_fail) {
-    const char *original = "It's 12 o'clock<mask>\xE4\xB8\x96";
-    for (int file = 0; file < 2; file++) {
-        for (long allowed = 0, finished = false; !finished; allowed++) {
-            gpuc_open("an error that is not about memory");
-            memory_fail_after(allowed);
-            size_t count;
-            gpuc_tokenizer *tokenizer = gpuc_open_tokenizer(file ? METASPACE : BYTE_LEVEL);
-            int32_t *ids = gpuc_tokenize(tokenizer, original, strlen(original), NULL, &count);
-            char *decoded = ids ? gpuc_detokenize(tokenizer, ids, count, NULL, NULL) : NULL;
-            finished = memory_fail_after(-1);
-            CHECK_THAT(finished ? decoded && strstr(decoded, original)
-                                : !decoded && gpuc_last_error()->code == GPUC_ERROR_OUT_OF_MEMORY,
-                       "after %ld allocations: %s", allowed, gpuc_last_error()->message);
-            gpuc_free(decoded);
-            gpuc_free(ids);
-            gpuc_close_tokenizer(tokenizer);
-        }
-    }
-}
