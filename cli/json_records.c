@@ -2,6 +2,7 @@
 // of services do; or an object whose members are the arrays themselves.
 #include "cli/csv/numbers.h"
 #include "cli/inputs.h"
+#include "cli/names.h"
 
 static bool is_array_of_records(const json_t *node) {
     return json_is_object(json_array_get(node, 0));

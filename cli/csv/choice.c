@@ -1,5 +1,6 @@
 // Which columns a selector means: one or several, by name or by number, or else all of them.
 #include "cli/csv/table.h"
+#include "cli/names.h"
 
 #include <stdlib.h>
 

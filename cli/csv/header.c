@@ -1,6 +1,7 @@
 // Finds the header, if there is one, below whatever titles and notes a file begins with. The shape of the rows says
 // where to look first, and the names that the user wants have the last word.
 #include "cli/csv/table.h"
+#include "cli/names.h"
 
 // The most columns that a row fills, among those of at most `count` cells.
 static size_t widest_fill(const csv_sample *sample, size_t first, size_t count) {

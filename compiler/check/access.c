@@ -39,14 +39,10 @@ static term *reject_unknown_variable(checker *self, const expression *source) {
 // In the expression form, a name's arrays give their shape to the innermost reduction, or else to the output.
 static void note_reading(checker *self, variable *read) {
     term *reduction = self->scope->reduction;
-    if (!reduction) {
+    if (reduction)
+        add_once(self, &reduction->variables, read);
+    else
         read->sets_output = true;
-        return;
-    }
-    for (int i = 0; i < reduction->variables.count; i++)
-        if (reduction->variables.items[i] == read)
-            return;
-    PUSH(self->job, reduction->variables, read);
 }
 
 term *check_name(checker *self, const expression *source) {

@@ -118,14 +118,19 @@ term *call_function(checker *self, const function *callee, bool is_prelude, term
                     const expression *source);
 term *call_prelude(checker *self, const function *named, term_list arguments, const expression *source);
 
+// declarations.c
+variable *declare(checker *self, const char *name, position at, type of);
+void close_scope(checker *self);
+void add_once(checker *self, variable_list *list, variable *added);
+void note_assignment(checker *self, variable *assigned);
+step *check_declaration(checker *self, const declaration *source);
+
 // statements.c
 step *new_step(checker *self, statement_kind kind, position at);
-variable *declare(checker *self, const char *name, position at, type of);
-step *check_declaration(checker *self, const declaration *source);
 step *check_body(checker *self, const statement *source);
-void note_assignment(checker *self, variable *assigned);
 
 // functions.c
+bool has_parameter_types(const instance *made, const type *types, int count);
 bool is_recursive(checker *self, const function *source, position at);
 variable *add_parameter(checker *self, const char *name, position at, type of, gpuc_dtype declared);
 instance *instantiate(checker *self, const function *source, bool is_prelude, const type *parameters, position at);
@@ -141,6 +146,7 @@ static inline type script_type(int rank) {
 
 // script_names.c
 variable *find_script_variable(checker *self, const char *name);
+variable *find_variable_or_global(checker *self, const expression *source);
 const char *path_of(checker *self, const expression *source);
 term *check_script_name(checker *self, const expression *source);
 term *check_script_field(checker *self, const expression *source);

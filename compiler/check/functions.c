@@ -157,8 +157,8 @@ static void check_that_it_returns(checker *self, const function *source) {
 
 // ---- Functions
 
-static bool has_parameter_types(const instance *made, const type *types) {
-    for (int i = 0; i < made->source->parameters.count; i++) {
+bool has_parameter_types(const instance *made, const type *types, int count) {
+    for (int i = 0; i < count; i++) {
         type own = made->parameters.items[i]->type;
         if (own.element != types[i].element || own.width != types[i].width || own.rank != types[i].rank)
             return false;
@@ -195,7 +195,7 @@ instance *instantiate(checker *self, const function *source, bool is_prelude, co
         return NULL;
     instance *others = names_find(&self->instances[is_prelude], source->name);
     for (instance *known = others; known; known = known->sibling)
-        if (known->source == source && has_parameter_types(known, parameters))
+        if (known->source == source && has_parameter_types(known, parameters, source->parameters.count))
             return known;
     instance *made = NEW(self->job, instance);
     *made = (instance){.source = source, .sibling = others};

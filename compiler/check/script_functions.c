@@ -6,17 +6,6 @@
 
 // ---- Functions
 
-static bool serves(const instance *made, const function *source, const type *parameters, int count) {
-    if (made->source != source || made->parameters.count != count)
-        return false;
-    for (int i = 0; i < count; i++) {
-        type own = made->parameters.items[i]->type;
-        if (own.element != parameters[i].element || own.rank != parameters[i].rank)
-            return false;
-    }
-    return true;
-}
-
 // A path with no return gives 0, or an array of zeros.
 static type common_result(checker *self) {
     const term *first = NULL;
@@ -60,7 +49,8 @@ instance *instantiate_script(checker *self, const function *source, closure *inn
         return NULL;
     instance *others = inner ? inner->instances : names_find(&self->instances[0], source->name);
     for (instance *known = others; known; known = known->sibling)
-        if (serves(known, source, parameters, count))
+        if (known->source == source && known->parameters.count == count &&
+            has_parameter_types(known, parameters, count))
             return known;
     instance *made = NEW(self->job, instance);
     *made = (instance){.source = source, .sibling = others, .stored_result = GPUC_F32};
@@ -173,9 +163,7 @@ static term *reject_function(checker *self, const expression *source) {
 }
 
 static term *call_by_name(checker *self, const expression *source) {
-    const variable *named = find_script_variable(self, source->name);
-    if (!named && names_find(&self->request->user->globals_by_name, source->name))
-        named = find_global(self, source->name, source->at);
+    const variable *named = find_variable_or_global(self, source);
     if (named && named->closure)
         return call_helper(self, named->closure->source, named->closure, source);
     if (named && named->path && is_library_function(named->path))

@@ -14,6 +14,14 @@ variable *find_script_variable(checker *self, const char *name) {
     return found;
 }
 
+// The prelude's constants are the C form's alone.
+variable *find_variable_or_global(checker *self, const expression *source) {
+    variable *found = find_script_variable(self, source->name);
+    if (found || !names_find(&self->request->user->globals_by_name, source->name))
+        return found;
+    return find_global(self, source->name, source->at);
+}
+
 // ---- Paths, which are what JavaScript would call objects: this, Math and the like, and their members
 
 static bool is_namespace(const char *path) {
@@ -36,9 +44,7 @@ static const char *path_within(checker *self, const expression *source, int step
     if (source->kind == EXPRESSION_THIS) {
         path = "this";
     } else if (source->kind == EXPRESSION_NAME) {
-        const variable *named = find_script_variable(self, source->name);
-        const declaration *global = names_find(&self->request->user->globals_by_name, source->name);
-        named = named || !global ? named : find_global(self, source->name, source->at);
+        const variable *named = find_variable_or_global(self, source);
         path = named ? named->path : is_namespace(source->name) ? source->name : NULL;
     } else if (key_of(source) && steps > 0) {
         path = path_within(self, source->operands.items[0], steps - 1);
@@ -110,9 +116,7 @@ term *check_script_name(checker *self, const expression *source) {
     const char *path = path_of(self, source);
     if (path)
         return reject_path(self, path, source);
-    variable *found = find_script_variable(self, source->name);
-    if (!found && names_find(&self->request->user->globals_by_name, source->name))
-        found = find_global(self, source->name, source->at);
+    variable *found = find_variable_or_global(self, source);
     if (found ? found->closure != NULL : names_find(&self->request->user->functions_by_name, source->name) != NULL) {
         report_error(self->job, source->at, "'%s' is a function, which can only be called", source->name);
         report_hint(self->job, "a function cannot be passed, stored or replaced; choose between calls with if");

@@ -16,7 +16,7 @@ static const char *value_of(exporter *self, const ir_node *host) {
 static const char *site_text(exporter *self, const ir_site *site, uint32_t loop_limit) {
     if (site->status == GPUC_OK)
         return site->subject;
-    position at = site->at.line > 0 ? site->at : self->program->kernel_at;
+    position at = shown_position(self->program, site->at);
     source_line line = source_find_line(&self->job->source, at.line);
     const char *problem = "";
     if (site->status == GPUC_ERROR_LOOP_LIMIT)

@@ -17,6 +17,11 @@ typedef struct emitted_launch {
     launch_code code;
 } emitted_launch;
 
+// What happens in the prelude is laid at the kernel's door, since only the user's source can be shown.
+static inline position shown_position(const ir_program *program, position at) {
+    return at.line > 0 ? at : program->kernel_at;
+}
+
 // ---- What a launch uses (survey.c)
 
 // Fills in all that does not depend on the kind of code. Refuses a launch that computes with a type the target lacks.

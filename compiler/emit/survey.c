@@ -42,7 +42,7 @@ static void refuse_lacking_types(ir_program *program, const ir_node *grid) {
     if (!culprit)
         return;
     gpuc_dtype lacking = lacking_in(program->target, culprit);
-    job_refuse(program->job, GPUC_ERROR_UNSUPPORTED, culprit->at.line > 0 ? culprit->at : program->kernel_at,
+    job_refuse(program->job, GPUC_ERROR_UNSUPPORTED, shown_position(program, culprit->at),
                "this needs the type %s, and the device has no 64-bit %s", dtypes[lacking].spelling,
                dtype_is_float(lacking) ? "floats" : "integers");
 }

@@ -174,9 +174,8 @@ static void write_launch(plan_writer *self, const emitted_launch *launch) {
     write_bytes(self, launch->code.code, launch->code.code_size);
 }
 
-// A fault in the prelude is laid at the kernel's door, since only the user's source can be shown.
 static void write_site(plan_writer *self, const ir_site *site) {
-    position at = site->at.line > 0 ? site->at : self->program->kernel_at;
+    position at = shown_position(self->program, site->at);
     write_word(self, site->status);
     write_word(self, at.line);
     write_word(self, at.column);

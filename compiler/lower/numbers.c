@@ -44,6 +44,10 @@ static ir_node *is_below(ir_program *program, ir_node *real, double limit) {
     return ir_binary(program, IR_LT, real, real_constant(program, real, limit));
 }
 
+ir_node *magnitude_below(ir_program *program, ir_node *real, double limit) {
+    return is_below(program, ir_unary(program, IR_ABS, real), limit);
+}
+
 // The low 32 bits of its whole part. Every step is exact, and what is not finite gives 0.
 static ir_node *wrap_real(ir_program *program, ir_node *real) {
     ir_node *whole = real->type == GPUC_F32 ? real : ir_unary(program, IR_TRUNC, real);
@@ -53,7 +57,7 @@ static ir_node *wrap_real(ir_program *program, ir_node *real) {
         ir_binary(program, IR_SUB, whole, ir_binary(program, IR_MUL, turns, real_constant(program, real, 0x1p32)));
     ir_node *bits = ir_select(program, is_below(program, centred, 0x1p31), ir_convert(program, GPUC_I32, centred),
                               ir_int(program, INT32_MIN));
-    return ir_select(program, is_below(program, ir_unary(program, IR_ABS, real), 0x1p85), bits, ir_int(program, 0));
+    return ir_select(program, magnitude_below(program, real, 0x1p85), bits, ir_int(program, 0));
 }
 
 number whole_from_real(lowerer *self, ir_node *real) {
@@ -74,7 +78,7 @@ number whole_if_host_says(lowerer *self, number of) {
 
 // One that is too large for a float to hold may be whole, and asking costs ordinary floats no variants.
 static number adopted_double(lowerer *self, ir_node *real) {
-    bool is_small = ir_decide(self->program, is_below(self->program, ir_unary(self->program, IR_ABS, real), 0x1p24));
+    bool is_small = ir_decide(self->program, magnitude_below(self->program, real, 0x1p24));
     return is_small ? float_number(real) : whole_if_host_says(self, float_number(real));
 }
 
@@ -188,7 +192,7 @@ ir_node *fits_int(lowerer *self, number whole) {
                          is_below(program, whole.real, 0x1p31));
     self->estimates_tested += !is_on_host(whole);
     ir_node *gap = ir_binary(program, IR_SUB, whole.real, ir_convert(program, whole.real->type, whole.bits));
-    return is_below(program, ir_unary(program, IR_ABS, gap), 0x1p31);
+    return magnitude_below(program, gap, 0x1p31);
 }
 
 ir_node *real_of(lowerer *self, number of, gpuc_dtype precision) {
@@ -236,7 +240,7 @@ ir_node *bits_of(lowerer *self, number of) {
         return wrap_real(program, of.real);
     if (of.op == IR_DIV)
         return whole_quotient(self, IR_TRUNC, number_of(of.left), number_of(of.right)).bits;
-    ir_node *all_whole = is_below(program, ir_unary(program, IR_ABS, of.real), INFINITY);
+    ir_node *all_whole = magnitude_below(program, of.real, INFINITY);
     ir_node *exact = exact_bits(self, of, &all_whole);
     return ir_select(program, all_whole, exact, wrap_real(program, of.real));
 }

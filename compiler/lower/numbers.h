@@ -58,6 +58,8 @@ ir_node *bits_of(lowerer *self, number of); // JavaScript's ToInt32
 // The low 32 bits, which are right if `*all_whole` holds. It is narrowed to say so.
 ir_node *exact_bits(lowerer *self, number of, ir_node **all_whole);
 
+ir_node *magnitude_below(ir_program *program, ir_node *real, double limit); // false for NaN
+
 range any_int(ir_program *program);
 range interval_of(lowerer *self, ir_node *bits);                           // of an int; any if nothing is known
 range interval_of_result(ir_program *program, ir_op op, range a, range b); // add, sub or mul

@@ -28,9 +28,8 @@ void begin_results(lowerer *self) {
         self->drawn = place_holding(self, "", scalar_value(ir_int(self->program, 0)));
     if (checked->paints_at.line)
         self->color = place_in_cells(self, "", (type){.element = GPUC_F32, .width = 4}, (ir_list){0});
-    for (int i = 0; i < checked->map.count; i++) {
+    for (int i = 0; i < checked->map.count; i++)
         self->mapped[i] = place_as_learnt(self, checked->map.items[i].name, mapped_lesson(self, i));
-    }
 }
 
 void note_mapped(lowerer *self, const instance *callee, place result) {

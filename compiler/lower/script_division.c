@@ -99,11 +99,6 @@ static number remainder_of_wholes(lowerer *self, number a, number b) {
     return is_positive ? rest : select_number(self, ir_with(program, IR_EQ, bits_of(self, b), 0), none, rest);
 }
 
-static ir_node *magnitude_below(ir_program *program, ir_node *real, double limit) {
-    return ir_binary(program, IR_LT, ir_unary(program, IR_ABS, real),
-                     ir_constant(program, real->type, (scalar){.real = limit}));
-}
-
 // Exact while the quotient is. One that was rounded up to a whole number leaves the wrong sign, which is then mended.
 static ir_node *remainder_on_host(ir_program *program, ir_node *a, ir_node *b) {
     ir_node *size = ir_unary(program, IR_ABS, a), *modulus = ir_unary(program, IR_ABS, b);

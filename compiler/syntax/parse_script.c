@@ -261,10 +261,8 @@ void parse_script(parser *self) {
         parse_script_definition(self, &list);
         for (int i = 0; i < list.count; i++)
             define_script(self, list.items[i], &anonymous);
-        if (self->is_lost) {
-            skip_past_statement(self);
-            accept_token(self, TOKEN_CLOSE_BRACE);
-        }
+        if (self->is_lost)
+            skip_past_definition(self);
     }
     if (anonymous)
         PUSH(self->job, self->module->functions, anonymous);

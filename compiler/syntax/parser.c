@@ -168,7 +168,7 @@ static void parse_function(parser *self, declaration specifiers) {
     define_function(self, parsed);
 }
 
-// definition = function | specifiers declarators ";"
+// definition = function | specifiers declarators
 static void parse_definition(parser *self) {
     self->variables = (name_table){0};
     declaration specifiers = parse_specifiers(self);
@@ -238,10 +238,8 @@ module *parse(compile_job *job, const char *source, int first_line) {
         if (accept_token(&self, TOKEN_SEMICOLON))
             continue;
         parse_definition(&self);
-        if (self.is_lost) {
-            skip_past_statement(&self);
-            accept_token(&self, TOKEN_CLOSE_BRACE);
-        }
+        if (self.is_lost)
+            skip_past_definition(&self);
     }
     return self.module;
 }

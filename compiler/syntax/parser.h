@@ -39,14 +39,16 @@ const char *string_contents(parser *self, const token *string);
 expression *parse_expression(parser *self, precedence weakest);
 expression *parse_initialiser(parser *self);
 
-// parse_statement.c
+// parse_declaration.c
 bool starts_declaration(parser *self);
 declaration parse_specifiers(parser *self);
 declaration *parse_declarator(parser *self, declaration specifiers);
 void parse_declarators(parser *self, declaration specifiers, declaration_list *list);
+
+// parse_statement.c
 statement *new_statement(parser *self, statement_kind kind);
 statement *parse_block(parser *self);
-void skip_past_statement(parser *self);
+void skip_past_definition(parser *self);
 
 // parse_script.c
 void parse_script(parser *self);

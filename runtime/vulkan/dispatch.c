@@ -16,7 +16,7 @@ static uint64_t fault_bytes(const device_program *program) {
 }
 
 static uint64_t record_bytes(const device_program *program) {
-    return fault_bytes(program) + (program->parameters_in_buffer ? aligned_size(program->parameter_bytes) : 0);
+    return fault_bytes(program) + parameter_room(program);
 }
 
 void vulkan_write_parameters(const device_launch *launch, uint32_t *words) {

@@ -4,6 +4,8 @@
 
 #include "runtime/device.h"
 #include "runtime/vulkan/block.h"
+#include "runtime/vulkan/bytes.h"
+#include "runtime/vulkan/program.h"
 
 gpuc_status vulkan_launch(device *opened, const device_launch *launch);
 
@@ -22,6 +24,10 @@ typedef struct launch_place {
     const vulkan_block *records;
     uint64_t faults_at, parameters_at;
 } launch_place;
+
+static inline uint64_t parameter_room(const device_program *program) {
+    return program->parameters_in_buffer ? aligned_size(program->parameter_bytes) : 0;
+}
 
 static inline uint64_t slice_work(launch_slice part) {
     return part.launch->work / part.launch->groups * part.groups;

@@ -119,7 +119,7 @@ static gpuc_status build(vulkan_device *self, device_program *program, const lau
     if (result == VK_SUCCESS)
         result = create_pipeline(self, program, code);
     gpuc_status status = vulkan_check(result, GPUC_ERROR_UNSUPPORTED, "build a pipeline");
-    return status == GPUC_OK ? GPUC_OK : fail(status, "%s: %s", program->name, gpuc_last_error()->message);
+    return status == GPUC_OK ? GPUC_OK : fail_within("%s", program->name);
 }
 
 device_program *vulkan_load(device *opened, const launch_code *code, const char *name) {

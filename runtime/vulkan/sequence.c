@@ -48,10 +48,6 @@ typedef struct recorder {
 
 // ---- Making room
 
-static uint64_t parameter_room(const device_program *program) {
-    return program->parameters_in_buffer ? aligned_size(program->parameter_bytes) : 0;
-}
-
 static sequence_needs count_needs(const vulkan_device *self, const device_launch *launches, size_t count) {
     sequence_needs needs = {0};
     for (const device_launch *launch = launches; launch < launches + count; launch++) {
