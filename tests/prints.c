@@ -109,6 +109,21 @@ TEST(text_comes_at_the_next_wait_by_call_then_thread_then_program) {
     CHECK_OK(gpuc_set_print_handler(gpu, NULL, NULL));
 }
 
+TEST_ONCE(an_escape_is_read_or_else_warned_of) {
+    text printed = {0};
+    CHECK_OK(gpuc_set_print_handler(gpu, collect, &printed));
+    gpuc_kernel *known = gpuc_create_kernel(gpu, "int f() { printf(\"a\\r\\t\\\\\\\"\\n\"); return 1; }");
+    CHECK_VALUES(gpuc_call(known), 1);
+    check_printed(&printed, "a\r\t\\\"\n");
+    CHECK(strcmp(gpuc_kernel_warnings(known), "") == 0);
+    CHECK_OK(gpuc_set_print_handler(gpu, NULL, NULL));
+
+    gpuc_kernel *octal = gpuc_create_kernel(gpu, "int f() { printf(\"\\033[1m\"); return 1; }");
+    CHECK(strstr(gpuc_kernel_warnings(octal), "1:18: warning: kernels have no escape \\0"));
+    gpuc_kernel *in_template = gpuc_create_kernel(gpu, "() => { console.log(`caf\\u00e9`); return 1; }");
+    CHECK(strstr(gpuc_kernel_warnings(in_template), "1:21: warning: kernels have no escape \\u"));
+}
+
 TEST_ONCE(text_is_never_lost_in_silence) {
     text printed = {0};
     gpuc_context *context = gpuc_open(NULL);

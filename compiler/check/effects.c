@@ -17,7 +17,7 @@ term *check_assert(checker *self, const expression *source, int first) {
     }
     const char *written = count == 2 ? arguments[1]->name : source_excerpt(self->job, arguments[0]);
     char *message = job_copy(self->job, written, strlen(written));
-    for (char *space = message; (space = strpbrk(space, "\n\t"));)
+    for (char *space = message; (space = strpbrk(space, "\n\r\t"));)
         *space = ' ';
     term *assertion = new_term(self, TERM_ASSERT, no_value, source);
     assertion->message = message;

@@ -1,6 +1,8 @@
 // Expressions, by precedence climbing over the token table.
 #include "compiler/syntax/parser.h"
 
+#include <string.h>
+
 expression *new_expression(parser *self, expression_kind kind) {
     expression *parsed = NEW(self->job, expression);
     const token *first = self->next;
@@ -68,15 +70,26 @@ static bool accept_type_before(parser *self, token_kind follower, type_name *typ
     return false;
 }
 
+// What a backslash makes of the character after it.
+static char unescaped(parser *self, position at, char character) {
+    static const char letters[] = "nrt", meanings[] = "\n\r\t";
+    const char *letter = strchr(letters, character);
+    if (letter)
+        return meanings[letter - letters];
+    if (strchr("01234567abefuUvx", character)) {
+        report_warning(self->job, at, "kernels have no escape \\%c, so this prints '%c'", character, character);
+        report_hint(self->job, "write the character itself; the escapes are \\n, \\r and \\t");
+    }
+    return character;
+}
+
 const char *string_contents(parser *self, const token *string) {
     char *contents = token_text(self, string);
     char *out = contents;
     for (int i = 1; i < string->length - 1; i++) {
         char character = string->start[i];
-        if (character == '\\') {
-            character = string->start[++i];
-            character = (char)(character == 'n' ? '\n' : character == 't' ? '\t' : character);
-        }
+        if (character == '\\')
+            character = unescaped(self, string->at, string->start[++i]);
         *out++ = character;
     }
     *out = '\0';

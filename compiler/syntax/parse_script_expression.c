@@ -47,7 +47,8 @@ static expression *parse_array(parser *self) {
 // The text between two places in a template.
 static expression *template_text(parser *self, const char *start, const char *end) {
     expression *piece = new_expression(self, EXPRESSION_STRING);
-    piece->name = string_contents(self, &(token){.start = start - 1, .length = (int)(end - start) + 2});
+    piece->name =
+        string_contents(self, &(token){.at = piece->at, .start = start - 1, .length = (int)(end - start) + 2});
     return piece;
 }
 
