@@ -69,10 +69,13 @@ static void feed_entry(const text *input) {
     gpuc_destroy_kernel(call.kernel);
 }
 
+// With no slot baked in, a plan has more arithmetic.
 static void make_seeds(void) {
     static prepared_call call;
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         prepare(&call, i);
+        memset(call.bound.is_changing, true, sizeof call.bound.is_changing);
+        call.bound.call.is_changing = call.bound.is_changing;
         text bytes = {0};
         require(compiler_compile(gpu->compiler, call.kernel->source->parsed, &call.bound.call, &gpu->device->target,
                                  &bytes) == GPUC_OK,

@@ -83,6 +83,9 @@ static void feed_table(const text *input) {
     static const gpuc_dtype types[] = {GPUC_F64, GPUC_I64, GPUC_U64, GPUC_U8, GPUC_BOOL, GPUC_I32, GPUC_F16};
     const char *name = input->data[0] == '{' && strstr(input->data, "}\n{") ? "table.jsonl" : "table";
     const char *path = scratch_file(name, input);
+    gpuc_value value;
+    if (input->data[0] == '[')
+        check_value(json_read_literal((recipient){.gpu = gpu}, input->data, &value), &value);
     read_file(path, (table_options){0}, GPUC_DTYPE_AUTO);
     read_file(path, options[input->length % COUNT_OF(options)], types[input->length % COUNT_OF(types)]);
 }

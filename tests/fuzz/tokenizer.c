@@ -68,7 +68,8 @@ static void add_file(const char *path, const text *contents) {
 // In a real file nearly every change falls on the vocabulary, so these two have almost none.
 static void make_seeds(void) {
     add_with_sample(
-        "{\"added_tokens\":[{\"id\":5,\"content\":\"<s>\",\"special\":true,\"lstrip\":false,\"normalized\":false}],\n"
+        "{\"added_tokens\":[{\"id\":5,\"content\":\"<s>\",\"special\":true,\"lstrip\":false,\"normalized\":false},\n"
+        "{\"id\":6,\"content\":\"the\",\"rstrip\":true,\"normalized\":true}],\n"
         "\"normalizer\":{\"type\":\"Sequence\",\"normalizers\":[{\"type\":\"Prepend\",\"prepend\":\"▁\"},\n"
         "{\"type\":\"Replace\",\"pattern\":{\"String\":\" \"},\"content\":\"▁\"}]},\n"
         "\"pre_tokenizer\":{\"type\":\"Metaspace\",\"replacement\":\"▁\",\"prepend_scheme\":\"first\",\"split\":true},"
