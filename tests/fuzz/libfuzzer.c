@@ -17,6 +17,7 @@ enum {
     SECONDS_FOR_AN_INPUT = 30
 };
 
+int __lsan_do_recoverable_leak_check(void); // NOLINT: its header comes only with the sanitizers
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t capacity);
 
 static long seconds_allowed;
@@ -33,6 +34,14 @@ static void write_seeds(const char *folder) {
         snprintf(path, sizeof path, "%s/seed-%zu", folder, i);
         require(file_replace(path, &seed, 1, FILE_FOR_CACHE) == GPUC_OK, "cannot write %s", path);
     }
+}
+
+// LeakSanitizer also sees what the command and other libraries allocate. It is too slow to ask after each input.
+static void finish(void) {
+    check_for_leaks();
+    require(!__lsan_do_recoverable_leak_check(), "memory has leaked, though perhaps not for the latest input");
+    seconds_allowed = LONG_MAX;
+    raise(SIGUSR1); // libFuzzer takes this as a request to stop
 }
 
 int LLVMFuzzerInitialize(int *count, char ***words) {
@@ -53,7 +62,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     feed((file_piece){data, size});
     setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL);
     if (clock() / CLOCKS_PER_SEC >= seconds_allowed)
-        raise(SIGUSR1); // libFuzzer takes this as a request to finish
+        finish();
     return 0;
 }
 

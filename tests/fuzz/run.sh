@@ -9,10 +9,12 @@ log=$folder/$name.log
 mkdir -p "$folder/$name" "$folder/$name.scratch"
 trap 'rm -rf "$folder/$name.scratch"' EXIT
 
-# libFuzzer's own time-out goes by the clock, so the program has another.
-if ! TMPDIR=$(realpath "$folder/$name.scratch") GPUC_FUZZER=$name GPUC_FUZZ_CORPUS=$folder/$name GPUC_FUZZ_SECONDS=$seconds \
-    "$program" -timeout=0 -report_slow_units=100000 -max_len=8192 -len_control=0 -malloc_limit_mb=512 -print_final_stats=1 \
-    -artifact_prefix="$folder/$name-" "$folder/$name" >"$log" 2>&1; then
+TMPDIR=$(realpath "$folder/$name.scratch")
+export TMPDIR GPUC_FUZZER="$name" GPUC_FUZZ_CORPUS="$folder/$name" GPUC_FUZZ_SECONDS="$seconds"
+
+# The program has its own time-out, and its own checks for leaks.
+if ! "$program" -timeout=0 -report_slow_units=100000 -detect_leaks=0 -malloc_limit_mb=512 -max_len=8192 \
+    -print_final_stats=1 -artifact_prefix="$folder/$name-" "$folder/$name" >"$log" 2>&1; then
     grep -v '^#[0-9]*	' "$log" | tail -n 60
     echo "$name: FAILED; to see it again, run GPUC_FUZZER=$name $program FILE"
     exit 1
