@@ -22,10 +22,14 @@ const int8_t *element_pool(void) {
     return pool;
 }
 
-// The second call gets a plan for any sizes, and the third tries that plan's guards.
+// The second call gets a plan for any sizes. The third tries that plan's guards: some of its extents are far smaller,
+// and some of its inputs fall short of them. It leaves alone what the second did, or it would get a new plan.
 int extent_in(const specimen *self, int call, extent which) {
     int first = self->extents[which];
-    return call == 0 ? first : first - first / 4 - (call == 2 && first > 2);
+    if (call == 0 || first == 1)
+        return first;
+    int second = first - (first + 3) / 4;
+    return call == 1 ? second : (self->seed + which) % 4 == 0 ? (first + 7) / 8 : second - (second > 2);
 }
 
 view view_in(const specimen *self, int call, const input *array) {
@@ -34,6 +38,7 @@ view view_in(const specimen *self, int call, const input *array) {
     for (int i = array->rank - 1; i >= 0; i--) {
         int axis = array->order[i], step = array->steps[axis];
         int64_t size = extent_in(self, call, array->extents[axis]) * array->scales[axis] + array->margins[axis];
+        size -= call == 2 && array->salt % 3 == 0 && size > 2;
         made.shape.sizes[axis] = size = size > 1 ? size : 1;
         made.strides[axis] = dense * step;
         made.offset += step < 0 ? (size - 1) * dense : 0;

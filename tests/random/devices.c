@@ -21,7 +21,8 @@ static const struct {
 };
 
 enum {
-    QUANTISED_GROUP = 32
+    QUANTISED_GROUP = 32,
+    MOAT = 64, // zeros after an out array, where a store past its end would show
 };
 
 static gpuc_context *contexts[PLACE_COUNT];
@@ -134,7 +135,8 @@ static arguments arguments_for(gpuc_context *context, const specimen *self, int 
         made.values[made.count++] = gpuc_int_value(extent_in(self, call, (extent)i));
     for (int i = 0; i < self->program_count && self->delivery != RETURNED; i++) {
         gpuc_dtype dtype = self->programs[i].type == INT ? GPUC_I32 : GPUC_F32;
-        made.values[made.count++] = gpuc_tensor_value(gpuc_zeros(context, dtype, shape_in(self, call)));
+        gpuc_tensor *storage = gpuc_zeros(context, dtype, GPUC_SHAPE((int64_t)threads_in(self, call) + MOAT));
+        made.values[made.count++] = gpuc_tensor_value(gpuc_view(storage, shape_in(self, call), NULL, 0));
     }
     return made;
 }
@@ -184,6 +186,18 @@ static void read_prints(const specimen *self, const char *next, size_t threads, 
     }
 }
 
+static gpuc_status read_output(const specimen *self, gpuc_tensor *output, size_t threads, double *results) {
+    gpuc_status status = gpuc_read(output, GPUC_F64, results, threads);
+    if (status != GPUC_OK || self->delivery == RETURNED)
+        return status;
+    double moat[MOAT];
+    status = gpuc_read(gpuc_view(output, GPUC_SHAPE(MOAT), NULL, (int64_t)threads), GPUC_F64, moat, MOAT);
+    for (int i = 0; i < MOAT && status == GPUC_OK; i++)
+        if (moat[i] != 0)
+            status = fail(GPUC_ERROR_INDEX_OUT_OF_RANGE, "the kernel stored past the end of an out array");
+    return status;
+}
+
 static gpuc_status run_call(gpuc_context *context, gpuc_kernel *kernel, const specimen *self, int call,
                             double *results) {
     size_t threads = threads_in(self, call);
@@ -194,8 +208,8 @@ static gpuc_status run_call(gpuc_context *context, gpuc_kernel *kernel, const sp
     gpuc_tensor *result = gpuc_invoke(kernel, given.values, given.count, NULL);
     gpuc_status status = result ? GPUC_OK : gpuc_last_error()->code;
     for (int i = 0; i < self->program_count && status == GPUC_OK; i++)
-        status = gpuc_read(gpuc_named_output(result, gpuc_output_name(kernel, i)), GPUC_F64,
-                           results + (size_t)i * threads, threads);
+        status = read_output(self, gpuc_named_output(result, gpuc_output_name(kernel, i)), threads,
+                             results + (size_t)i * threads);
     gpuc_set_print_handler(context, NULL, NULL);
     read_prints(self, text_string(&prints), threads, results);
     text_free(&prints);
