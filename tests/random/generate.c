@@ -49,8 +49,8 @@ static int pick_size(generator *self, int largest) {
 
 static double trips_of(const specimen *made, const char *letters) {
     double trips = 1;
-    for (; *letters > ' '; letters++)
-        trips *= made->extents[*letters == 'L' ? LONG_LOOP : *letters == 'S' ? SHORT_LOOP : WINDOW];
+    for (; is_loop(*letters); letters++)
+        trips *= made->extents[extent_of(*letters)];
     return trips;
 }
 
@@ -107,29 +107,37 @@ static node *main_reduction(generator *self, const char *nest, unsigned hidden) 
     return lines;
 }
 
+static node *write_body(generator *self, const char *nest, unsigned hidden, bool has_statements) {
+    const family *bias = self->family;
+    node *lines = thread_indexes(self);
+    if (has_statements)
+        lines = then(self, lines, variable(self, bias->has_workgroups ? INT : pick_type(self)));
+    if (is_loop(*nest)) {
+        if (has_statements && one_in(self, 2))
+            lines = then(self, lines, statements(self, 1));
+        lines = then(self, lines, main_reduction(self, nest, hidden));
+        if (oddly(self, 5))
+            lines = then(self, lines, main_reduction(self, nest, one_in(self, 2) ? hidden : 0));
+    }
+    if (bias->has_workgroups)
+        lines = then(self, lines, collective(self));
+    if (has_statements)
+        lines = then(self, lines, statements(self, 1 + roll(self, bias->statements ? bias->statements : 1)));
+    return lines;
+}
+
+// One with no body to speak of is all in its result.
 static program write_program(generator *self, const char *nest, unsigned hidden) {
     const family *bias = self->family;
     program made = {.type = pick_type(self)};
     self->helpers = LINES(self, "", NULL);
     self->at = (scope){.trips = 1, .may_load = true, .is_uniform = bias->has_workgroups};
     self->at.returns = bias->has_workgroups ? STATEMENT : made.type;
-    made.body = thread_indexes(self);
     bool has_statements = bias->statements > 1 || oddly(self, (bias->statements ? 1 : 3) * self->made->program_count);
-    if (has_statements)
-        made.body = then(self, made.body, variable(self, bias->has_workgroups ? INT : pick_type(self)));
-    if (has_statements && *nest > ' ' && one_in(self, 2))
-        made.body = then(self, made.body, statements(self, 1));
-    if (*nest > ' ')
-        made.body = then(self, made.body, main_reduction(self, nest, hidden));
-    if (*nest > ' ' && oddly(self, 5))
-        made.body = then(self, made.body, main_reduction(self, nest, one_in(self, 2) ? hidden : 0));
-    if (bias->has_workgroups)
-        made.body = then(self, made.body, collective(self));
-    if (has_statements)
-        made.body = then(self, made.body, statements(self, 1 + roll(self, bias->statements ? bias->statements : 1)));
+    made.body = write_body(self, nest, hidden, has_statements);
 
     self->at.is_calm = !has_statements && bias->reuse != REUSE_BY_CHANCE && !one_in(self, 6);
-    int depth = *nest > ' ' || has_statements ? 0 : self->at.is_calm ? 2 : 3;
+    int depth = is_loop(*nest) || has_statements ? 0 : self->at.is_calm ? 2 : 3;
     made.result = gathered(self, expression(self, made.type, depth), 0);
     made.result = self->made->is_script ? fitted(self, made.result, LARGEST_FLOAT) : made.result;
     made.helpers = self->helpers;

@@ -121,7 +121,11 @@ node *statements(generator *self, int count);
 node *block(generator *self); // which ends by changing a variable from outside it
 node *variable(generator *self, node_type type);
 
-// A nest of loops, as in `family`. What it accumulates is in scope afterwards.
+// The letters of a nest of loops, as in `family`.
+bool is_loop(char letter);
+extent extent_of(char letter);
+
+// Such a nest. What it accumulates is in scope afterwards.
 node *reduction(generator *self, const char *letters);
 node *short_loop(generator *self);
 

@@ -87,7 +87,11 @@ typedef struct nest {
 
 // ---- Loops
 
-static extent extent_of(char letter) {
+bool is_loop(char letter) {
+    return letter != ' ' && letter != '\0';
+}
+
+extent extent_of(char letter) {
     return letter == 'L' ? LONG_LOOP : letter == 'S' ? SHORT_LOOP : WINDOW;
 }
 
@@ -171,7 +175,7 @@ static node *nested_loops(generator *self, nest *around, const char *letters) {
     node *body = self->at.is_calm ? NULL : statements(self, roll(self, 2));
     if (self->at.may_continue && oddly(self, 8))
         body = then(self, body, LINES(self, "if ($0) continue;\n", expression(self, BOOL, 1)));
-    if (letters[1] > ' ')
+    if (is_loop(letters[1]))
         body = then(self, body, nested_loops(self, around, letters + 1));
     else
         for (int i = 0; i < around->count; i++)

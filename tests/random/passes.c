@@ -27,7 +27,8 @@ static tally *tally_of(const char *pass) {
     return found;
 }
 
-// It ignores the order and the numbering of nodes, which a plain copy may change.
+// It ignores the order and the numbering of nodes, which a plain copy may change. A copy that the builder simplifies
+// still counts as a change.
 static uint64_t fingerprint_of(const ir_program *program) {
     uint64_t sum = 0;
     for (int i = 0; i < program->launches.count; i++) {
