@@ -130,7 +130,8 @@ static void keep_the_shader_compiler_ready(void) {
 }
 
 static void run_sweep(sweep plan, const whole_job *const *jobs) {
-    if (plan.samples == 0 && !takes_every_fault())
+    long samples = takes_every_fault() ? LONG_MAX : plan.samples;
+    if (samples == 0)
         return;
     workspace place = prepare(plan.is_cold);
     if (!on_cpu()) {
@@ -142,7 +143,7 @@ static void run_sweep(sweep plan, const whole_job *const *jobs) {
             run_round(&plan, *jobs, &place, LONG_MAX);
         long count = run_round(&plan, *jobs, &place, LONG_MAX);
         CHECK_THAT(count > 0, "%s makes no such request", (*jobs)->name);
-        long stride = takes_every_fault() || count <= plan.samples ? 1 : count / plan.samples;
+        long stride = count <= samples ? 1 : count / samples;
         for (long allowed = stride / 2; allowed < count; allowed += stride)
             run_round(&plan, *jobs, &place, allowed);
     }

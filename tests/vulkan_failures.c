@@ -1,4 +1,4 @@
-// A Vulkan device that is lost, a host that is out of memory, and devices that run side by side.
+// A Vulkan device that is lost, and devices that run side by side.
 #include "tests/vulkan_fixture.h"
 
 #include <pthread.h>
@@ -71,20 +71,6 @@ static void *run_job(void *state) {
     if (own)
         own->operations->close(own);
     return NULL;
-}
-
-TEST(any_host_allocation_may_fail) {
-    job work = {.code = compile_shader(&step_shader)};
-    long allocations = memory_live_allocations();
-    long failures = 0;
-    for (bool failed = true; failed; failures += failed) {
-        memory_fail_after(failures);
-        run_job(&work);
-        failed = !memory_fail_after(-1);
-        CHECK(work.is_right || (failed && gpuc_last_error()->code == GPUC_ERROR_OUT_OF_MEMORY));
-        CHECK(memory_live_allocations() == allocations);
-    }
-    CHECK(failures >= 8);
 }
 
 TEST(devices_on_separate_threads_are_independent) {
