@@ -24,7 +24,7 @@ static const char *check_example(const char *command, int checks) {
 // ---- The weighted average
 
 TEST(the_weighted_average_example_gives_23_every_way) {
-    CHECK(occurrences(" 23.0000", check_example("weighted_average 100003", 8)) == 5);
+    CHECK(occurrences(check_example("weighted_average 100003", 8), " 23.0000") == 5);
 }
 
 static gpuc_tensor *sums(const char *name, int threads, gpuc_tensor *values, gpuc_tensor *weights) {
