@@ -3,6 +3,7 @@
 # make demo         the examples, checked against plain C; installs missing Debian or Ubuntu packages first
 # make test         the test suite; installs the same packages first
 # make test-NAME    a longer suite, of those in docs/testing.md
+# make coverage     the lines that the test suite runs
 # make models       downloads the models that the examples classify and generate run
 # make python       the Python package, in build/python; `pip install .` installs it
 # make bench        the benchmarks; docs/performance.md has a target for each
@@ -44,7 +45,7 @@ GENERATED := lexer prelude simd build_id onnx.pb-c $(patsubst stdlib/kernels/%.g
 LIBRARY_OBJECTS := $(call objects,support/*.c compiler/*.c compiler/*/*.c runtime/*.c runtime/*/*.c stdlib/*.c stdlib/*/*.c) \
     $(GENERATED:%=$(BUILD)/generated/%.o)
 
-.PHONY: all demo test lint clean run-demo run-tests
+.PHONY: all demo test coverage lint clean run-demo run-tests
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -53,6 +54,12 @@ all: $(BUILD)/gpuc $(BUILD)/libgpuc.so $(BUILD)/libgpuc.a
 demo test:
 	@tools/packages.sh build
 	@$(MAKE) --no-print-directory -j$(JOBS) run-$(patsubst test,tests,$@)
+
+# With TESTS, the counts of those suites are added to the last run's.
+coverage:
+	@$(if $(TESTS),,[ ! -d $(BUILD)/coverage ] || find $(BUILD)/coverage -name '*.gcda' -delete)
+	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/coverage CFLAGS='-O0 --coverage -fprofile-update=prefer-atomic'
+	@tools/coverage.sh $(BUILD)/coverage 90 compiler runtime stdlib
 
 lint:
 	@tools/packages.sh build lint python

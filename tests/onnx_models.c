@@ -1,10 +1,7 @@
-// Running ONNX models: inputs, shape arithmetic, stages, control flow, functions and custom operators. `make test-onnx`
+// Running ONNX models: inputs, shape arithmetic, stages, control flow, functions and custom operators. onnx_operators.c
 // covers the operators.
 #include "tests/cli_checks.h"
-#include "tests/onnx_cases.h"
 #include "tests/onnx_writer.h"
-
-#include <unistd.h>
 
 #define LONGS(...) VECTOR(GPUC_I64, int64_t, __VA_ARGS__)
 
@@ -261,15 +258,7 @@ TEST(a_kernel_can_be_an_operator) {
                 "other.Affine");
 }
 
-// ---- ONNX's own tests, and the command
-
-TEST(some_of_onnxs_node_tests_pass) {
-    static const char *const names[] = {"conv_with_strides_padding", "gemm_all_attributes", "nonzero_example",
-                                        "slice_neg_steps"};
-    bool is_installed = test_needs(access(DEBIAN_NODE_TESTS, R_OK) == 0, "Debian's libonnx-testdata");
-    for (size_t i = 0; is_installed && i < COUNT_OF(names); i++)
-        CHECK_OK(run_onnx_case(gpu, test_format(DEBIAN_NODE_TESTS "/test_%s", names[i]), NULL));
-}
+// ---- The command
 
 TEST_ONCE(the_command_describes_and_runs_a_model) {
     piece model = model_of(GRAPH(input("past.0", FLOAT, "n,2"), input("k", INT64, ""), NODE("Shape past.0 -> s"),
