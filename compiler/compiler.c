@@ -2,6 +2,7 @@
 // call.
 #include "compiler/compiler.h"
 
+#include "compiler/analysis/cost.h"
 #include "compiler/analysis/describe.h"
 #include "compiler/emit/c.h"
 #include "compiler/emit/c_export.h"
@@ -207,29 +208,43 @@ gpuc_status compiler_describe(compiler *self, const kernel_source *source, const
 
 // ---- Plans
 
+// Judged before scheduling, so that no tile or unrolled loop of an ordinary kernel makes it so.
+static bool is_huge_launch(const ir_node *launch) {
+    enum {
+        HUGE_SIZE = 4096, // about thirty calls of sin() or pow()
+        ACCESS_SIZE = 8,  // as a gather or a masked store may be code for each lane
+    };
+    int size = ACCESS_SIZE * ir_body(launch)->yields.count;
+    IR_WALK (node, launch)
+        size += node->array ? ACCESS_SIZE : size_of_node(node);
+    return size > HUGE_SIZE;
+}
+
 static bool is_native(const call_request *request) {
     return request->limits->instructions != INSTRUCTIONS_NONE;
 }
 
-static gpuc_code *compile_shaders(compile_job *job, spirv_tools *tools, const char *const *sources, int count) {
+static gpuc_code *compile_shaders(compile_job *job, spirv_tools *tools, const char *const *texts, int count) {
     gpuc_code *modules = NEW_ARRAY(job, gpuc_code, count);
     for (int i = 0; i < count; i++)
-        modules[i] = spirv_compile(tools, job, sources[i]);
+        modules[i] = spirv_compile(tools, job, texts[i]);
     return modules;
 }
 
 static void compile_plan(compile_job *job, void *state) {
     call_request *request = state;
-    ir_program *program = scheduled_program(job, request);
+    ir_program *program = lowered_program(job, request);
+    bool is_huge = program->launches.count > 0 && is_huge_launch(program->launches.items[0]);
+    schedule(program, request->call);
     int count = program->launches.count;
     emitted_launch *launches = NEW_ARRAY(job, emitted_launch, count);
-    const char **sources = NEW_ARRAY(job, const char *, count);
+    const char **texts = NEW_ARRAY(job, const char *, count);
     for (int i = 0; i < count; i++) {
         launches[i] = survey_launch(program, program->launches.items[i]);
-        sources[i] = is_native(request) ? c_for_launch(program, &launches[i]) : glsl_for_launch(program, &launches[i]);
+        texts[i] = is_native(request) ? c_for_launch(program, &launches[i]) : glsl_for_launch(program, &launches[i]);
     }
-    const gpuc_code *built = is_native(request) ? native_compile(job, request->limits, sources, count)
-                                                : compile_shaders(job, &request->owner->spirv, sources, count);
+    const gpuc_code *built = is_native(request) ? native_compile(job, request->limits, texts, count, is_huge)
+                                                : compile_shaders(job, &request->owner->spirv, texts, count);
     for (int i = 0; i < count; i++) {
         launches[i].code.code = built[i].data;
         launches[i].code.code_size = built[i].size;

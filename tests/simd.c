@@ -44,7 +44,7 @@ static void build_probes(compile_job *job, void *state) {
     text_format(&job->scratch, "#define WIDTH %d\n#define USE_%s\n%s\n#include \"%s\"\n", sets[set].width,
                 sets[set].name, embedded_simd, probes);
     const char *source = job_take_scratch(job);
-    const gpuc_code *code = native_compile(job, &build->limits, &source, 1);
+    const gpuc_code *code = native_compile(job, &build->limits, &source, 1, false);
     build->object = test_file("probes.so", code->data, code->size);
 }
 

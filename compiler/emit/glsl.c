@@ -36,8 +36,9 @@ static void pass_table(glsl_writer *self, const ir_array *table) {
     bool has_room = has_binding && fits_parameter_buffer(limits, most_words);
     if (!has_room && length > LONGEST_INLINE_TABLE)
         job_refuse(self->job, GPUC_ERROR_UNSUPPORTED, self->program->kernel_at,
-                   "this device has no room in a kernel for the %d constants of '%s'; pass them as a tensor", length,
-                   table->name);
+                   "a kernel has no room for the %d constants of '%s', as its tables and numbers share a binding of "
+                   "at most %d bytes; pass them as a tensor",
+                   length, table->name, MAX_PARAMETER_BYTES);
     if (length <= SHORT_TABLE || !has_room)
         return;
     for (int i = 0; i < length; i++)
@@ -173,6 +174,8 @@ static void write_main(glsl_writer *self) {
     glsl_statements(self, ir_body(grid));
     if (self->canary_site >= 0)
         write_canary(self);
+    if (self->needs[NEED_FAULT])
+        glsl_line(self, "report_fault();");
     self->indent--;
     glsl_line(self, "}");
 }

@@ -32,11 +32,20 @@ static const char *const texts[NEED_COUNT] = {
         "// SignedZeroInfNanPreserve\n"
         "spirv_execution_mode(extensions = [\"SPV_KHR_float_controls\"], capabilities = [4466], 4461, 32);\n",
 
-    [NEED_FAULT] = "void fault(int site, int thread, int index, int size) {\n"
-                   "    if (atomicMax(faults.earliest, ~uint(thread)) < ~uint(thread)) {\n"
+    // A fault is kept until the shader ends, as a driver is slow to compile atomics at each place that may have one.
+    [NEED_FAULT] = "ivec4 first_fault = ivec4(-1);\n"
+                   "\n"
+                   "void fault(int site, int thread, int index, int size) {\n"
+                   "    if (uint(thread) < uint(first_fault.y))\n"
+                   "        first_fault = ivec4(site, thread, index, size);\n"
+                   "}\n"
+                   "\n"
+                   "void report_fault() {\n"
+                   "    uint earliness = ~uint(first_fault.y);\n"
+                   "    if (earliness != 0u && atomicMax(faults.earliest, earliness) < earliness) {\n"
                    "        uint entry = atomicAdd(faults.count, 1u);\n"
                    "        if (entry < uint(faults.entries.length()))\n"
-                   "            faults.entries[entry] = ivec4(site, thread, index, size);\n"
+                   "            faults.entries[entry] = first_fault;\n"
                    "    }\n"
                    "}\n",
 

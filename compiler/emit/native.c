@@ -50,6 +50,11 @@ static const char *const common_flags[] = {
 // branches or a deep nest of loops. Clang ignores these three.
 static const char *const optimised_flags[] = {"-O2", "-fno-tree-ter", "--param=max-combine-insns=2",
                                               "--param=ira-max-loops-num=16", NULL};
+// With those, its time still grows as the square of a function's length, in removing partial redundancies and in
+// finding registers for the constants that it moves out of loops. The second flag keeps the vzeroupper that -O2 ends
+// with.
+static const char *const huge_flags[] = {"-O1", "-fexpensive-optimizations", "--param=loop-invariant-max-bbs-in-loop=0",
+                                         "--param=ira-max-conflict-table-size=1", NULL};
 static const char *const debug_flags[] = {"-O0", "-g", NULL};
 
 // The cache is keyed by the target alone, so the code may use nothing else that this processor happens to have. Tuning
@@ -114,6 +119,7 @@ typedef struct native_build {
     build_unit *units;
     gpuc_code *objects;
     int count;
+    bool is_huge;
 
     LIST(char *) mentions; // where the folder's name stands in other strings, to be filled in once it is known
 } native_build;
@@ -133,6 +139,8 @@ static void describe_unit(compile_job *job, native_build *build, int index, cons
     PUSH(job, unit->command, compiler);
     add_words(job, &unit->command, common_flags);
     add_words(job, &unit->command, limits->features & TARGET_DEBUG_INFO ? debug_flags : optimised_flags);
+    if (build->is_huge && !(limits->features & TARGET_DEBUG_INFO))
+        add_words(job, &unit->command, huge_flags);
     add_words(job, &unit->command, instruction_flags[limits->instructions]);
     add_words(job, &unit->command, (const char *[]){unit->source, "-o", unit->object, NULL});
     PUSH(job, unit->command, NULL);
@@ -249,12 +257,13 @@ static gpuc_status run_build(const native_build *build) {
     return status;
 }
 
-gpuc_code *native_compile(compile_job *job, const target *limits, const char *const *sources, int count) {
+gpuc_code *native_compile(compile_job *job, const target *limits, const char *const *sources, int count, bool is_huge) {
     native_build build = {.memory = &job->memory,
                           .folder = (char *)job_format(job, "%s/" SCRATCH_PREFIX "XXXXXX", temporary_folder()),
                           .units = NEW_ARRAY(job, build_unit, count),
                           .objects = NEW_ARRAY(job, gpuc_code, count),
-                          .count = count};
+                          .count = count,
+                          .is_huge = is_huge};
     if (count == 0)
         return build.objects;
     const char *compiler = require_compiler(job);

@@ -231,7 +231,8 @@ ir_program *lower(compile_job *job, const target *limits, const checked_kernel *
                          .signature = &call->signature,
                          .checks = call->signature.checks,
                          .size = self.size, // so that one limit bounds all the rounds
-                         .lessons = &lessons};
+                         .lessons = &lessons,
+                         .is_repeated = self.has_learnt};
         launch = lower_once(&self, call);
     }
     ir_program *program = self.program;

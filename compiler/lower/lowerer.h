@@ -132,7 +132,8 @@ typedef struct lowerer {
     place drawn, color, mapped[MAX_RESULTS];
 
     name_table *lessons;
-    bool has_learnt; // so this round is to be thrown away
+    bool is_repeated; // an earlier round was thrown away
+    bool has_learnt;  // so this one will be
     LIST(lesson *) to_be_mixed;
     int estimates_tested;
     const struct drift *drifts; // of the loops that have closed

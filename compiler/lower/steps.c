@@ -70,9 +70,10 @@ static void lower_return(lowerer *self, const term *returned) {
 // ---- Blocks and branches
 
 // After a statement that may jump, the rest of the block is in a branch. The next such branch follows that one rather
-// than nest in it, unless a variable was declared there.
+// than nest in it, unless a variable was declared there. Each that is open counts toward the limit of depth.
 static void lower_block(lowerer *self, const step *block) {
     LIST(branch *) opened = {0};
+    int depth = self->depth;
     bool has_declared = false;
     for (int i = 0; i < block->children.count && !ir_is(is_running(self), false); i++) {
         if (!ir_is(is_running(self), true)) {
@@ -81,6 +82,7 @@ static void lower_block(lowerer *self, const step *block) {
             branch *rest = NEW(self->job, branch);
             open_if_running(self, rest, ir_bool(self->program, true));
             PUSH(self->job, opened, rest);
+            self->depth = depth + opened.count;
             has_declared = false;
         }
         lower_step(self, block->children.items[i]);
@@ -88,6 +90,7 @@ static void lower_block(lowerer *self, const step *block) {
     }
     while (opened.count > 0)
         close_branch(self, opened.items[--opened.count]);
+    self->depth = depth;
 }
 
 static void lower_if(lowerer *self, const step *source) {

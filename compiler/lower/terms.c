@@ -13,11 +13,15 @@ void enter_term(lowerer *self, position at) {
     at = self->program->at;
     if (++self->depth > MAX_TREE_DEPTH)
         job_refuse(self->job, GPUC_ERROR_COMPILE, at,
-                   "counting helpers and chained operators, this is nested more than the limit of %d levels deep",
+                   "counting helpers, chained operators and early exits, this is nested more than the limit of %d "
+                   "levels deep",
                    MAX_TREE_DEPTH);
     if (++self->size > MAX_INLINED_SIZE)
         job_refuse(self->job, GPUC_ERROR_COMPILE, at,
-                   "with its helpers inlined, the kernel is larger than the limit of %d terms", MAX_INLINED_SIZE);
+                   "with its helpers inlined%s, the kernel is larger than the limit of %d terms",
+                   self->is_repeated ? ", and read again each time that a loop proves to carry a wider kind of number"
+                                     : "",
+                   MAX_INLINED_SIZE);
     if (self->program->built_count > MAX_INSTRUCTIONS)
         job_refuse(self->job, GPUC_ERROR_COMPILE, at,
                    "with its helpers inlined, the kernel is larger than the limit of %d instructions",

@@ -17,6 +17,7 @@ enum {
 typedef struct prefetcher {
     dependence known;
     const ir_node *workgroup;
+    bool has_loop;
 } prefetcher;
 
 // Of a window's loads, the last is the one that meets new memory.
@@ -39,7 +40,7 @@ static int bytes_ahead(ir_program *program, const prefetcher *self, const ir_nod
 // the elements from one row to the next, or NULL.
 static ir_node *row_step(ir_program *program, const prefetcher *self, const ir_node *access) {
     const dependence *known = &self->known;
-    if (ir_innermost_loop(access) || !ir_holds_loop(known->launch) || !known->axes)
+    if (ir_innermost_loop(access) || !self->has_loop || !known->axes)
         return NULL;
     ir_node *step = stride_along(program, known, access, axis_index(known, last_axis(known)));
     bool jumps = step && step->op == IR_CONSTANT && step->value.integer > ir_operand(self->workgroup, 0)->value.integer;
@@ -67,7 +68,8 @@ static bool rewrite(ir_copier *copier, ir_node *node) {
 }
 
 static ir_node *prefetch_in_launch(ir_program *program, ir_node *launch) {
-    prefetcher self = {find_dependence(program, launch), ir_find_parallel(launch, TAG_WORKGROUP)};
+    prefetcher self = {find_dependence(program, launch), ir_find_parallel(launch, TAG_WORKGROUP),
+                       ir_holds_loop(launch)};
     return self.workgroup ? ir_rewrite_launch(program, launch, rewrite, &self) : launch;
 }
 

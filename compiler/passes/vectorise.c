@@ -27,6 +27,7 @@ enum {
 
 // What the launch does along a lane axis.
 typedef struct usage {
+    bool has_loop;
     double cost;
     sources reused;  // the other axes that a vector operand of a loop ignores
     bool transposes; // it has an access that is neither contiguous nor staged
@@ -79,7 +80,7 @@ static void note_access(ir_program *program, const dependence *known, merged_axe
                                ? constant_trips_around(program, node)
                                : 0;
     seen->taps += node->op == IR_LOAD && weight == 1;
-    seen->transposes |= !is_adjacent && !ignored && node->op == IR_LOAD && (weight > 1) == ir_holds_loop(known->launch);
+    seen->transposes |= !is_adjacent && !ignored && node->op == IR_LOAD && (weight > 1) == seen->has_loop;
     bool is_staged = ignored && may_be_staged(program, known, node);
     double staging = 2 + 0.25 * __builtin_popcountll(sources_of(known, node) & known->axes & ~axis.bits); // by its size
     bool is_direct = is_adjacent && !(ignored && slides(known, axis, node));
@@ -231,7 +232,7 @@ static ir_node *vectorise_launch(ir_program *program, ir_node *launch) {
         if (!(axis_bit(&known, last) & known.axes))
             continue;
         merged_axes axis = widest_ending_at(program, &known, last);
-        usage seen = {.registers = 1, .most_parts = MOST_PARTS};
+        usage seen = {.has_loop = ir_holds_loop(launch), .registers = 1, .most_parts = MOST_PARTS};
         note_region(program, &known, axis, ir_body(launch), 1, &seen);
         if ((!best.extent || seen.cost < best_usage.cost) && fills_enough_lanes(program, launch, axis, seen)) {
             best = axis;
