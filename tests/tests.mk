@@ -49,3 +49,14 @@ test-interface update-interface:
 	@tools/packages.sh build python
 	@$(QUIET_MAKE) all python $(if $(PACKAGE_PYTHON),,$(PACKAGE_VENV)/installed)
 	@CC='$(CC)' CXX='$(CXX)' $(PACKAGE_RUN) -m tests.interface $(BUILD) $(if $(filter update-%,$@),--update)
+
+# Every math function against libm on both devices. MATH names some of them, as in `make test-math MATH='pow Math.pow'`.
+.PHONY: test-math
+test-math:
+	@tools/packages.sh build
+	@$(QUIET_MAKE) $(BUILD)/math-sweep
+	@MATH='$(MATH)' $(BUILD)/math-sweep
+
+$(BUILD)/math-sweep: $(call objects,tests/math/*.c tests/math_*.c tests/main.c tests/harness.c tests/summary.c) $(LIBRARY_OBJECTS)
+	@echo "  link  $@"
+	@$(LINK) $^ -lcunit $(LIBS) -o $@
