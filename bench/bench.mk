@@ -67,6 +67,13 @@ ifdef DOCS
 	@bench/update_docs.sh models $(BUILD)/$@/results.md
 endif
 
+# How a first call's time and memory grow with its source. It is no part of `make bench`, as it compares with no peer.
+.PHONY: bench-growth
+bench-growth:
+	@tools/packages.sh build bench
+	@$(QUIET_MAKE) $(BUILD)/gpuc
+	@$(PYTHON) -B -m bench.growth $(BUILD)/gpuc $(BENCH)
+
 gpu-report:
 	@tools/packages.sh build report
 	@MAKE='$(QUIET_MAKE)' bench/gpu/pack.sh $(BUILD)

@@ -1,31 +1,7 @@
 // Each limit of the language is met by a source that works, and passed by one that is refused with the limit's number.
-#include "compiler/user_limits.h"
-#include "support/text.h"
-#include "tests/harness.h"
+#include "tests/limits.h"
 
 #include <string.h>
-
-// The piece `count` times, with each # in it standing for the count so far and each @ for the next.
-static const char *repeated(const char *piece, int count) {
-    text all = {0};
-    for (int i = 0; i < count; i++)
-        for (const char *next = piece; *next; next++)
-            if (*next == '#' || *next == '@')
-                text_format(&all, "%d", i + (*next == '@'));
-            else
-                text_append(&all, next, 1);
-    const char *result = test_format("%s", text_string(&all));
-    text_free(&all);
-    return result;
-}
-
-// Calls a kernel of one argument on the numbers 1 and 2.
-static gpuc_tensor *run_in(gpuc_context *context, const char *source) {
-    gpuc_kernel *kernel = gpuc_create_kernel(context, source);
-    gpuc_tensor *result = gpuc_call(kernel, gpuc_from_host(context, GPUC_I32, GPUC_SHAPE(2), (int[]){1, 2}));
-    gpuc_destroy_kernel(kernel);
-    return result;
-}
 
 static gpuc_tensor *run(const char *source) {
     return run_in(gpu, source);
@@ -39,7 +15,7 @@ static void check_unoptimised(const char *source, double first, double second) {
     gpuc_close(context);
 }
 
-#define CHECK_REFUSED(source, limit) CHECK_ERROR(!run(source), GPUC_ERROR_COMPILE, test_format("limit of %d ", (limit)))
+#define CHECK_REFUSED(source, limit) CHECK_ERROR(!run(source), GPUC_ERROR_COMPILE, naming(limit))
 
 static const char *nested(const char *open, const char *inside, const char *close, int depth) {
     return test_format("%s%s%s", repeated(open, depth), inside, repeated(close, depth));
@@ -112,6 +88,78 @@ TEST(helpers_that_double_are_refused_without_hanging) {
                 "larger than the limit");
 }
 
+TEST_ONCE(early_exits_before_declarations_count_as_depth) {
+    const char *piece = "if (x == -@) return 0; int y# = x;";
+    CHECK_VALUES(run(with_body(repeated(piece, MAX_TREE_DEPTH - 10))), 1, 2);
+    CHECK_REFUSED(with_body(repeated(piece, MAX_TREE_DEPTH)), MAX_TREE_DEPTH);
+}
+
+// Nothing uses what these compute, so it is dropped once it has been counted.
+CPU_TEST(instructions_and_terms_are_limited) {
+    CHECK_VALUES(run(with_body(test_format("int y = x; %s", repeated("y *= x;", MAX_INSTRUCTIONS - 100)))), 1, 2);
+    CHECK_REFUSED(with_body(test_format("int y = x; %s", repeated("y *= x;", MAX_INSTRUCTIONS))), MAX_INSTRUCTIONS);
+    const char *helper = test_format("int g(int x) { %s return x; }", repeated("x;", 5000)); // two terms each
+    CHECK_VALUES(run(test_format("%s %s", helper, with_body(repeated("g(x);", 99)))), 1, 2);
+    CHECK_REFUSED(test_format("%s %s", helper, with_body(repeated("g(x);", 100))), MAX_INLINED_SIZE);
+}
+
+// Each trip hands a fraction to one more variable, so lowering starts again for each.
+static const char *handing_on(int count) {
+    return test_format("function(a) { %s for (let i = 0; i <= %d; i++) { %s v%d = 0.5; } return v0; }",
+                       repeated("let v# = 0;", count + 1), count, repeated("v# = v@;", count), count);
+}
+
+CPU_TEST(every_round_of_lowering_counts_toward_the_limit) {
+    CHECK_VALUES(run(handing_on(40)), 0.5);
+    CHECK_ERROR(!run(handing_on(2000)), GPUC_ERROR_COMPILE,
+                "a wider kind of number, the kernel is larger than the limit");
+}
+
+static const char *with_array(int length, const char *result) {
+    return test_format("auto f(int x) { int a[%d] = {0}; a[%d - x] = x; return %s; }", length, length, result);
+}
+
+CPU_TEST(local_and_returned_arrays_are_limited) {
+    CHECK_VALUES(run(with_array(MAX_LOCAL_ELEMENTS, "a[16383] + a[16382]")), 1, 2);
+    CHECK_REFUSED(with_array(MAX_LOCAL_ELEMENTS + 1, "a[x]"), MAX_LOCAL_ELEMENTS);
+    // gcc takes too long over a thousand stores for this to be run.
+    gpuc_kernel *kernel = gpuc_create_kernel(gpu, with_array(MAX_RETURNED_ELEMENTS, "a"));
+    gpuc_code **listing = gpuc_emit(kernel, (gpuc_value[]){gpuc_int_value(1)}, 1, NULL, GPUC_CODE_IR);
+    CHECK_THAT(listing, "%s", gpuc_last_error()->message);
+    gpuc_free(listing);
+    gpuc_destroy_kernel(kernel);
+    CHECK_ERROR(!run(with_array(MAX_RETURNED_ELEMENTS + 1, "a")), GPUC_ERROR_COMPILE, "the limit is 1024 elements");
+}
+
+static const char *with_tables(int last_length) {
+    return test_format("const int s[] = {%s}; const int t[] = {%s}; int f(int x) { return s[x] + t[x]; }",
+                       repeated("#,", MAX_LOCAL_ELEMENTS), repeated("#,", last_length));
+}
+
+VULKAN_TEST(the_tables_of_a_shader_are_limited) {
+    CHECK_VALUES(run(with_tables(8000)), 2, 4);
+    CHECK_ERROR(!run(with_tables(8193)), GPUC_ERROR_UNSUPPORTED, "98304 bytes");
+}
+
+static const char *printing(int count) {
+    return with_body(test_format("if (x > 2) printf(\"%s\"%s);", repeated("%d", count), repeated(", x", count)));
+}
+
+CPU_TEST(numbers_in_a_print_are_limited) {
+    check_unoptimised(printing(MAX_PRINTED_WORDS), 1, 2);
+    CHECK_REFUSED(printing(MAX_PRINTED_WORDS + 1), MAX_PRINTED_WORDS);
+}
+
+// The message of a C compiler that fails shows how it was run.
+CPU_TEST(a_huge_kernel_is_optimised_less) {
+    const char *large = with_body(test_format("int y = x; %s x = y;", repeated("y += y > #;", 1400)));
+    CHECK_VALUES(run(large), 1401, 1402);
+    set_variable("GPUC_CC", "false");
+    CHECK_ERROR(!run(test_format("%s // again", large)), GPUC_ERROR_COMPILE, " -O1 ");
+    CHECK_ERROR(!run("x * 12345"), GPUC_ERROR_COMPILE, " -O2 ");
+    CHECK(!strstr(gpuc_last_error()->message, " -O1 "));
+}
+
 TEST(source_size_is_limited) {
     CHECK_VALUES(run(test_format("x%*s", MAX_SOURCE_BYTES - 1, "")), 1, 2);
     CHECK_REFUSED(test_format("x%*s", MAX_SOURCE_BYTES, ""), MAX_SOURCE_BYTES);
@@ -128,6 +176,8 @@ TEST(parameters_constants_and_axes_are_limited) {
     CHECK_VALUES(gpuc_invoke(kernel, arguments, MAX_PARAMETERS, NULL), MAX_PARAMETERS * (MAX_PARAMETERS - 1));
     gpuc_destroy_kernel(kernel);
     CHECK_REFUSED(test_format("0%s", repeated(" + x#", MAX_PARAMETERS + 1)), MAX_PARAMETERS);
+    CHECK_VALUES(run(test_format("min(x%s)", repeated(", x", MAX_PARAMETERS - 1))), 1, 2);
+    CHECK_REFUSED(test_format("min(x%s)", repeated(", x", MAX_PARAMETERS)), MAX_PARAMETERS);
     CHECK_REFUSED(test_format("x%s", repeated(" + this.constants.c#", MAX_CONSTANTS + 1)), MAX_CONSTANTS);
     CHECK_REFUSED(test_format("int f(int x%s) { return x + 1; }", repeated("[]", 40)), GPUC_MAX_RANK);
     CHECK_REFUSED(with_body(test_format("int a%s; x = a;", repeated("[1]", 40))), GPUC_MAX_RANK);

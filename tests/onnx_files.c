@@ -62,30 +62,7 @@ TEST_ONCE(a_changed_byte_gives_an_error_or_another_model) {
     CHECK(refused > 100);
 }
 
-TEST_ONCE(deep_nesting_is_refused) {
-    piece nested = branch_of(GRAPH(output("x")));
-    for (int depth = 0; depth < 200; depth++) {
-        if (depth == 20)
-            CHECK(parse_model(X_TO_Y(nested), NULL));
-        nested = branch_of(GRAPH(nested, output("y")));
-    }
-    CHECK_REFUSED(X_TO_Y(nested), "nested too deeply");
-}
-
-// Each of f1 to fN calls the one before it, once or twice.
-static piece chain_of_functions(int count, bool doubles) {
-    piece functions = function("my:f0 a -> b", FUNCTION_NODE(node_fields("Shape a -> b")));
-    for (int i = 1; i <= count; i++) {
-        piece call = FUNCTION_NODE(node_fields(test_format("my:f%d a -> b", i - 1)));
-        piece again = doubles ? FUNCTION_NODE(node_fields(test_format("my:f%d a -> c", i - 1))) : (piece){0};
-        functions = JOIN(functions, function(test_format("my:f%d a -> b", i), JOIN(call, again)));
-    }
-    return JOIN(functions, X_TO_Y(NODE(test_format("my:f%d x -> y", count))));
-}
-
-TEST_ONCE(functions_cannot_make_a_model_endless) {
-    CHECK_REFUSED(chain_of_functions(100, false), "nested too deeply");
-    CHECK_ERROR(!parse_model(chain_of_functions(50, true), NULL), GPUC_ERROR_UNSUPPORTED, "larger than the limit");
+TEST_ONCE(a_function_cannot_call_itself) {
     CHECK_REFUSED(JOIN(function("my:f a -> b", FUNCTION_NODE(node_fields("my:g a -> b"))),
                        function("my:g a -> b", FUNCTION_NODE(node_fields("my:f a -> b"))), X_TO_Y(NODE("my:f x -> y"))),
                   "cyclic: the function 'f' calls itself");

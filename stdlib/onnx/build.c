@@ -9,7 +9,7 @@ enum {
     NEWEST_OPSET = 29,
     MAX_NESTING = 64,    // of subgraphs and calls
     MAX_ATTRIBUTES = 64, // of a node, which are searched one by one
-    MAX_OPSETS = 1024,
+    MAX_OPSETS = 1024,   // likewise, of a model or a function
 
     // Functions that call functions make a small file into a graph of any size. A step is a node, or an item of one.
     MAX_STEPS = 1 << 22,
@@ -306,13 +306,15 @@ static bool inline_call(onnx_loader *loader, const scope *caller, const Wire__No
 
 // 0 if the list does not have the domain.
 static int64_t find_opset(Wire__Opset *const *opsets, size_t count, const char *domain) {
-    for (size_t i = 0; i < count && i < MAX_OPSETS; i++)
+    for (size_t i = 0; i < count; i++)
         if (onnx_is_own_domain(domain) ? onnx_is_own_domain(opsets[i]->domain) : !strcmp(opsets[i]->domain, domain))
             return opsets[i]->version;
     return 0;
 }
 
 static bool read_opset(onnx_loader *loader, const scope *names, const char *domain, onnx_node *node) {
+    if (loader->source->n_opsets > MAX_OPSETS || (names->function && names->function->n_opsets > MAX_OPSETS))
+        return INCONSISTENT("its model or its function imports more than %d opsets", MAX_OPSETS);
     int64_t opset = names->function ? find_opset(names->function->opsets, names->function->n_opsets, domain) : 0;
     opset = opset ? opset : find_opset(loader->source->opsets, loader->source->n_opsets, domain);
     node->opset = opset < 1 ? 1 : opset > INT32_MAX ? INT32_MAX : (int)opset;

@@ -8,7 +8,8 @@ static void read_component(loader *self, const json_t *component);
 static void add_step(loader *self, step added) {
     gpuc_tokenizer *made = self->tokenizer;
     if (made->step_count == MAX_STEPS) {
-        REFUSE(self, GPUC_ERROR_UNSUPPORTED, "its normalizer and pre_tokenizer take more than %d steps", MAX_STEPS);
+        REFUSE(self, GPUC_ERROR_UNSUPPORTED, "its normalizer and pre_tokenizer take more than %d steps",
+               MAX_STEPS_OF_FILE);
         pattern_free(added.split.by);
     } else {
         made->steps[made->step_count++] = added;

@@ -7,7 +7,8 @@
 #include "stdlib/tokenizer/vocabulary.h"
 
 enum {
-    MAX_STEPS = 32
+    MAX_STEPS_OF_FILE = 32,
+    MAX_STEPS = MAX_STEPS_OF_FILE + 2, // with the two that find added tokens
 };
 
 // A token that is looked for in the text before that is cut into words.
