@@ -18,8 +18,8 @@ bool native_has_compiler(void) {
     return true;
 }
 
-gpuc_code *native_compile(compile_job *job, const target *limits, const char *const *sources, int count) {
-    (void)limits, (void)sources;
+gpuc_code *native_compile(compile_job *job, const target *limits, const char *const *sources, int count, bool is_huge) {
+    (void)limits, (void)sources, (void)is_huge;
     gpuc_code *objects = NEW_ARRAY(job, gpuc_code, count);
     for (int i = 0; i < count; i++)
         objects[i] = no_code;
