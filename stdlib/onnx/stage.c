@@ -170,6 +170,8 @@ void onnx_destroy_stages(gpuc_onnx *model) {
 
 // Fills in the key and the inputs. A live slot has no value if it is an input that is left to its default.
 static bool bind_live_values(onnx_stage *stage, size_t *count) {
+    if (stage->key.failed)
+        text_free(&stage->key);
     stage->key.length = 0;
     for (size_t i = 0; i < stage->live.count; i++) {
         onnx_slot *slot = stage->live.at[i];
@@ -186,10 +188,7 @@ static bool bind_live_values(onnx_stage *stage, size_t *count) {
             stage->inputs[(*count)++] = gpuc_tensor_value(value->tensor);
         }
     }
-    if (!stage->key.failed)
-        return true;
-    text_free(&stage->key);
-    return false;
+    return !stage->key.failed;
 }
 
 static bool is_worth_a_graph(onnx_stage *stage) {
