@@ -87,9 +87,9 @@ void gpuc_close(gpuc_context *context) {
     if (!context)
         return;
     if (context_awaits_reports(context) || context->profile.oldest) {
-        mute_errors(true);
+        bool was_muted = mute_errors(true);
         context_wait(context);
-        mute_errors(false);
+        mute_errors(was_muted);
     }
     residents_destroy(&context->residents);
     residents_destroy(&context->graph_functions);

@@ -16,9 +16,9 @@ static gpuc_status visit_vulkan(void (*visit)(const gpuc_device_info *info, void
     gpuc_status status = vulkan_read_settings(&settings);
     if (status != GPUC_OK)
         return status;
-    mute_errors(true);
+    bool was_muted = mute_errors(true);
     vulkan_list(visit, state);
-    mute_errors(false);
+    mute_errors(was_muted);
     if (muted_failure() == GPUC_ERROR_OUT_OF_MEMORY)
         return fail(GPUC_ERROR_OUT_OF_MEMORY, "out of host memory while looking for Vulkan devices");
     return GPUC_OK;

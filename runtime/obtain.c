@@ -74,10 +74,10 @@ static bool find_or_compile(variant_search *search) {
 // A plan keeps neither its IR nor its source text, so they are generated again.
 static void print_code(const variant_search *search, gpuc_code_format format) {
     gpuc_context *context = search->context;
-    mute_errors(true);
+    bool was_muted = mute_errors(true);
     gpuc_code **pieces =
         compiler_emit(context->compiler, search->source->parsed, search->call, &context->device->target, format);
-    mute_errors(false);
+    mute_errors(was_muted);
     for (size_t i = 0; pieces && pieces[i]; i++)
         fprintf(stderr, "%s\n", pieces[i]->data);
     gpuc_free(pieces);

@@ -89,8 +89,12 @@ static bool has_cached_without_trials(const workspace *place) {
     return count_files(test_path("cache/*")) > 0 && gpuc_get_stats(place->context)->tuning_trials == 0;
 }
 
-// Gives how many requests the job made before it ended.
-static long run_round(const sweep *plan, const whole_job *job, workspace *place, long allowed) {
+typedef struct round_result {
+    long requests; // that the job made before it ended
+    bool has_failed;
+} round_result;
+
+static round_result run_round(const sweep *plan, const whole_job *job, workspace *place, long allowed) {
     const char *round = test_format("%s, after %ld requests", job->name, allowed);
     if (plan->is_cold) {
         for_each_file(test_path("cache/*"), remove);
@@ -117,7 +121,7 @@ static long run_round(const sweep *plan, const whole_job *job, workspace *place,
                after.allocations - before.allocations, after.mappings - before.mappings,
                after.descriptors - before.descriptors, after.temporaries - before.temporaries,
                after.drafts - before.drafts);
-    return requests;
+    return (round_result){requests, status != GPUC_OK};
 }
 
 // ---- Sweeps
@@ -138,15 +142,17 @@ static void run_sweep(sweep plan, const whole_job *const *jobs) {
         keep_the_shader_compiler_ready();
         injector_enter_vulkan();
     }
+    long failures = 0;
     for (; *jobs; jobs++) {
         if (!plan.is_cold)
             run_round(&plan, *jobs, &place, LONG_MAX);
-        long count = run_round(&plan, *jobs, &place, LONG_MAX);
+        long count = run_round(&plan, *jobs, &place, LONG_MAX).requests;
         CHECK_THAT(count > 0, "%s makes no such request", (*jobs)->name);
         long stride = count <= samples ? 1 : count / samples;
         for (long allowed = stride / 2; allowed < count; allowed += stride)
-            run_round(&plan, *jobs, &place, allowed);
+            failures += run_round(&plan, *jobs, &place, allowed).has_failed;
     }
+    CHECK_THAT(failures > 0 || !plan.errors, "no fault made a job fail");
 }
 
 #define DEVICE_JOBS \

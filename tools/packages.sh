@@ -39,6 +39,7 @@ bench  python3-venv             program  python3
 models curl                     program  curl
 fuzz   clang                    program  clang
 fuzz   libclang-rt-dev          program  clang
+fuzz   nodejs                   program  node
 onnx   libonnx-testdata         folder   /usr/share/libonnx-testdata
 report libegl1                  library  libEGL.so.1
 report libxext6                 library  libXext.so.6

@@ -34,15 +34,23 @@ static struct row {
     long programs, kernels;
 } rows[MOST_ROWS];
 
-static void count_under(const char *name, const specimen *one) {
+static const char agreed[] = "agreed", cut_short[] = "left out: too long for the driver";
+
+// An empty one, if nothing has been counted under that name.
+static struct row *find_row(const char *name) {
     struct row *found = rows;
     while (found->name && strcmp(found->name, name) != 0)
         found++;
+    return found;
+}
+
+static void count_under(const char *name, const specimen *one) {
+    struct row *found = find_row(name);
     *found = (struct row){name, found->programs + one->program_count, found->kernels + 1};
 }
 
 static void count_specimen(const specimen *one) {
-    count_under("agreed", one);
+    count_under(agreed, one);
     count_under(place_name(one->place), one);
     count_under(one->is_script ? "form: GPU.js" : "form: C", one);
     count_under(one->program_count > 1 ? "kernel: shared" : "kernel: its own", one);
@@ -65,6 +73,15 @@ static void print_counts(void) {
     for (size_t i = 0; i < count; i++)
         printf("  %-38s %8ld %8ld\n", rows[i].name, rows[i].programs, rows[i].kernels);
     print_change_counts();
+}
+
+// About one kernel in 500 is too long for lavapipe. Many more would be loops that the compiler has made endless.
+static bool has_compared_enough(void) {
+    long compared = find_row(agreed)->kernels, excused = find_row(cut_short)->kernels;
+    if (compared > 0 && excused <= 2 + compared / 50)
+        return true;
+    printf("FAILED: %ld kernels were compared, and the driver cut %ld short\n", compared, excused);
+    return false;
 }
 
 // ---- One specimen
@@ -151,7 +168,7 @@ static bool check_specimen(specimen *one, const double *expected, const options 
         return true;
     }
     if (found.status == GPUC_ERROR_LOOP_LIMIT && strstr(gpuc_last_error()->message, "driver")) {
-        count_under("left out: too long for the driver", one);
+        count_under(cut_short, one);
         return true;
     }
     print_verdict(one, &found);
@@ -238,6 +255,7 @@ int main(int count, char **words) {
             arena_free(&group[i].memory);
     }
     close_places();
+    failures += !failures && !has_compared_enough();
     print_counts();
     printf("seeds %" PRIu64 " to %" PRIu64 ": %d failed\n", first_seed, chosen.seed - 1, failures);
     return failures > 0;

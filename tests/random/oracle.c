@@ -74,12 +74,12 @@ static size_t print_source(const specimen *specimens, int count, bool is_script,
 // ---- Running it
 
 typedef struct path {
-    char chars[PATH_MAX + 16];
+    char chars[PATH_MAX + 1];
 } path;
 
 static path path_in(const char *folder, const char *name) {
     path made;
-    snprintf(made.chars, sizeof made.chars, "%s/%s", folder, name);
+    snprintf(made.chars, sizeof made.chars, "%.*s/%.31s", PATH_MAX - 32, folder, name);
     return made;
 }
 

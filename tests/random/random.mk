@@ -8,6 +8,6 @@ $(BUILD)/tests: | $(BUILD)/random-programs
 # COUNT programs from the seed SEED on. PASS keeps only the kernels that one pass changes.
 .PHONY: fuzz-programs
 fuzz-programs:
-	@tools/packages.sh build
+	@tools/packages.sh build fuzz
 	@$(QUIET_MAKE) $(BUILD)/random-programs
 	@$(BUILD)/random-programs -n $(or $(COUNT),20000) -s $(or $(SEED),1) $(if $(PASS),-p $(PASS))
