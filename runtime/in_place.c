@@ -69,7 +69,7 @@ static gpuc_status check_written(const in_place_call *call) {
     const kernel_source *source = call->source;
     for (int i = 0; i < source->output_count; i++) {
         const gpuc_tensor *written = call->written[i];
-        if (gpuc_is_read_only(written))
+        if (written && gpuc_is_read_only(written))
             return fail(GPUC_ERROR_INVALID_ARGUMENT, "%s cannot write '%s' into %s tensor, which is read-only",
                         source->name, source->output_names[i], tensor_is_quantized(written) ? "a quantised" : "that");
         if (written && layout_overlaps_itself(&written->layout))

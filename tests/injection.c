@@ -91,7 +91,7 @@ static bool has_cached_without_trials(const workspace *place) {
 
 typedef struct round_result {
     long requests; // that the job made before it ended
-    bool has_failed;
+    bool has_failed, has_cached_untuned;
 } round_result;
 
 static round_result run_round(const sweep *plan, const whole_job *job, workspace *place, long allowed) {
@@ -108,7 +108,7 @@ static round_result run_round(const sweep *plan, const whole_job *job, workspace
     bool is_explained = requests > allowed && (plan->errors >> status & 1) && gpuc_last_error()->code == status;
     CHECK_THAT(status == GPUC_OK || is_explained, "%s: %s: %s", round, gpuc_status_name(status),
                gpuc_last_error()->message);
-    CHECK_THAT(job != &tuning_job || !has_cached_without_trials(place), "%s: it cached an untuned plan", round);
+    bool has_cached_untuned = job == &tuning_job && has_cached_without_trials(place);
     if ((plan->errors & STATUS(DEVICE_LOST)) && is_lost(place)) {
         CHECK_THAT(run_whole_job(job, place) == GPUC_ERROR_DEVICE_LOST, "%s: the loss was forgotten", round);
         CHECK_THAT(close_workspace(place) == 0, "%s: a tensor has leaked", round);
@@ -121,7 +121,7 @@ static round_result run_round(const sweep *plan, const whole_job *job, workspace
                after.allocations - before.allocations, after.mappings - before.mappings,
                after.descriptors - before.descriptors, after.temporaries - before.temporaries,
                after.drafts - before.drafts);
-    return (round_result){requests, status != GPUC_OK};
+    return (round_result){requests, status != GPUC_OK, has_cached_untuned};
 }
 
 // ---- Sweeps
@@ -146,11 +146,16 @@ static void run_sweep(sweep plan, const whole_job *const *jobs) {
     for (; *jobs; jobs++) {
         if (!plan.is_cold)
             run_round(&plan, *jobs, &place, LONG_MAX);
-        long count = run_round(&plan, *jobs, &place, LONG_MAX).requests;
-        CHECK_THAT(count > 0, "%s makes no such request", (*jobs)->name);
-        long stride = count <= samples ? 1 : count / samples;
-        for (long allowed = stride / 2; allowed < count; allowed += stride)
-            failures += run_round(&plan, *jobs, &place, allowed).has_failed;
+        round_result clean = run_round(&plan, *jobs, &place, LONG_MAX);
+        CHECK_THAT(clean.requests > 0, "%s makes no such request", (*jobs)->name);
+        long stride = clean.requests <= samples ? 1 : clean.requests / samples;
+        for (long allowed = stride / 2; allowed < clean.requests; allowed += stride) {
+            round_result faulty = run_round(&plan, *jobs, &place, allowed);
+            failures += faulty.has_failed;
+            // With some of a driver's settings the rival is the same plan, so even a clean round has no trial.
+            CHECK_THAT(!faulty.has_cached_untuned || clean.has_cached_untuned,
+                       "after %ld requests it cached an untuned plan", allowed);
+        }
     }
     CHECK_THAT(failures > 0 || !plan.errors, "no fault made a job fail");
 }
