@@ -52,8 +52,8 @@ TEST_ONCE(a_changed_byte_gives_an_error_or_another_model) {
     piece whole = varied_model();
     size_t refused = 0;
     for (size_t i = 0; i < 3 * whole.size; i++) {
-        char *changed = memcpy(test_memory(whole.size, 1), whole.bytes, whole.size);
-        changed[i / 3] ^= "\x01\x0a\x80"[i % 3];
+        uint8_t *changed = memcpy(test_memory(whole.size, 1), whole.bytes, whole.size);
+        changed[i / 3] ^= (uint8_t[]){0x01, 0x0a, 0x80}[i % 3];
         gpuc_onnx *model = gpuc_parse_onnx(gpu, changed, whole.size, NULL);
         CHECK(model || gpuc_last_error()->code != GPUC_ERROR_INTERNAL);
         refused += !model;

@@ -285,7 +285,8 @@ static bool is_unpacked_first(gpuc_kernel *product, int rows, gpuc_tensor *w) {
     gpuc_tensor *x = gpuc_placeholder(gpu, GPUC_F32, GPUC_SHAPE(rows, gpuc_tensor_shape(w).sizes[1]));
     gpuc_code **code = gpuc_emit(product, (gpuc_value[]){GPUC_VALUE(x), GPUC_VALUE(w)}, 2, NULL, GPUC_CODE_IR);
     const char *first_load = code ? strstr(code[0]->data, "load w_codes") : NULL;
-    bool is_unpacked = CHECK(first_load && strstr(first_load, "store result")) && strstr(first_load, "store panel");
+    CHECK(first_load && strstr(first_load, "store result"));
+    bool is_unpacked = first_load && strstr(first_load, "store panel");
     gpuc_free(code);
     return is_unpacked;
 }

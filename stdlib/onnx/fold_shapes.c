@@ -9,6 +9,7 @@ static bool give_view(const onnx_node *node, tensor_layout view) {
     for (size_t i = 0; i < out.count; i++) {
         int64_t place = view.offset, rest = (int64_t)i;
         for (int axis = view.shape.rank - 1; axis >= 0; rest /= view.shape.sizes[axis--])
+            // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a shape with a size of 0 has no elements
             place += rest % view.shape.sizes[axis] * view.strides[axis];
         out.numbers[i] = x->numbers[place];
     }
@@ -27,7 +28,7 @@ static bool settle(int64_t *axis, int64_t rank) {
 
 // A bit for each axis in the list. False if one is out of range or comes twice.
 static bool mark_axes(onnx_ints axes, int64_t rank, unsigned *marked) {
-    for (size_t i = 0; i < axes.count; i++) {
+    for (size_t i = 0; axes.at && i < axes.count; i++) {
         int64_t axis = axes.at[i];
         if (!settle(&axis, rank) || (*marked >> axis & 1))
             return false;
