@@ -55,6 +55,8 @@ static int next_box(const double *boxes, const double *scores, int n, const doub
 
 // It takes more rounds than one call makes.
 TEST(nms_keeps_a_long_row_of_boxes) {
+    if (!test_needs(gpuc_device(gpu)->has_long, "long"))
+        return;
     known expected = blank(GPUC_SHAPE(1500));
     for (size_t i = 0; i < expected.count; i++)
         expected.at[i] = (double)(expected.count - 1 - i);
@@ -68,6 +70,8 @@ TEST(nms_agrees_with_plain_c) {
         BOXES = 300,
         LIMIT = 40
     };
+    if (!test_needs(gpuc_device(gpu)->has_long, "long"))
+        return;
     known boxes = random_known(GPUC_F32, GPUC_SHAPE(2, 1, BOXES, 4), ROW_MAJOR, 0);
     known scores = random_known(GPUC_I32, GPUC_SHAPE(2, 3, BOXES), ROW_MAJOR, 0), kept = blank(GPUC_SHAPE(2, 3, LIMIT));
     for (int i = 0; i < (int)kept.count; i++) {

@@ -80,10 +80,13 @@ TEST(pools_of_volumes_agree_with_plain_c) {
     }
     CHECK_AGREES(gpuc_max_pool3d(x.tensor, 3, 2, 2, options), GPUC_F32, largest);
     CHECK_AGREES(gpuc_avg_pool3d(x.tensor, 3, 2, 2, options), GPUC_F32, means);
-    CHECK_AGREES(gpuc_argmax_pool3d(x.tensor, 3, 2, 2, options), GPUC_I64, places);
+    if (test_needs(gpuc_device(gpu)->has_long, "long"))
+        CHECK_AGREES(gpuc_argmax_pool3d(x.tensor, 3, 2, 2, options), GPUC_I64, places);
 }
 
 TEST(unpooling_puts_the_largest_back) {
+    if (!test_needs(gpuc_device(gpu)->has_long, "long"))
+        return;
     gpuc_tensor *x = gpuc_reshape(FLOATS(1, 7, 2, NAN, 7, 3, 9, 0), GPUC_SHAPE(1, 1, 2, 4));
     gpuc_tensor *places = gpuc_argmax_pool2d(x, 2, 2, NULL), *pair = gpuc_reshape(FLOATS(5, 6), GPUC_SHAPE(1, 1, 1, 2));
     CHECK_VALUES(places, 1, 3);

@@ -136,7 +136,8 @@ static bool call_operators(workspace *self) {
     gpuc_tensor *large = gpuc_zeros(self->context, GPUC_U8, GPUC_SHAPE(1 << 20));
     gpuc_tensor *product = gpuc_matmul(x, x, GPUC_NONE, NULL);
     gpuc_tensor *places = NULL;
-    bool is_done = large && HOLDS(product, 7, 10, 15, 22) && HOLDS(gpuc_topk(product, 1, 1, &places, NULL), 10, 22) &&
+    bool is_done = large && HOLDS(product, 7, 10, 15, 22) &&
+                   HOLDS(gpuc_topk(product, 1, 1, &places, GPUC_TOPK(.index_type = GPUC_I32)), 10, 22) &&
                    HOLDS(places, 1, 1) &&
                    HOLDS(gpuc_concat((gpuc_tensor *[]){x, product}, 2, 0), 1, 2, 3, 4, 7, 10, 15, 22);
     gpuc_destroy_memory_pool(pool);

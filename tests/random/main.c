@@ -153,7 +153,7 @@ static void print_shrunk(specimen *one, verdict first) {
     free(expected);
 }
 
-// Only a driver that cuts long loops short may refuse a program.
+// Only a driver that cuts long loops short, or that lacks a type, may refuse a program.
 static bool check_specimen(specimen *one, const double *expected, const options *chosen) {
     if (chosen->is_verbose) {
         text source = {0};
@@ -169,6 +169,10 @@ static bool check_specimen(specimen *one, const double *expected, const options 
     }
     if (found.status == GPUC_ERROR_LOOP_LIMIT && strstr(gpuc_last_error()->message, "driver")) {
         count_under(cut_short, one);
+        return true;
+    }
+    if (found.status == GPUC_ERROR_UNSUPPORTED && strstr(gpuc_last_error()->message, "no 64-bit integers")) {
+        count_under("left out: the device lacks long", one);
         return true;
     }
     print_verdict(one, &found);
