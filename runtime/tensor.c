@@ -89,6 +89,16 @@ gpuc_tensor *tensor_allocate(gpuc_context *context, gpuc_dtype dtype, const tens
     return allocate_stored(context, dtype, layout);
 }
 
+// A result's strides come from its plan, which may have come from the disk.
+static bool has_sound_strides(const tensor_layout *layout) {
+    for (int axis = 0; axis < layout->shape.rank; axis++) {
+        int64_t stride = layout->strides[axis];
+        if (stride < 0 || stride > INT32_MAX || (layout->shape.sizes[axis] - 1) * stride > INT32_MAX)
+            return false;
+    }
+    return true;
+}
+
 static inline gpuc_tensor *allocate_result(gpuc_context *context, const char *kernel, gpuc_dtype dtype,
                                            const gpuc_shape *shape, const int64_t *strides) {
     if (shape_check(shape) != GPUC_OK) {
@@ -96,6 +106,10 @@ static inline gpuc_tensor *allocate_result(gpuc_context *context, const char *ke
         return NULL;
     }
     tensor_layout layout = layout_make(shape, strides, 0);
+    if (!has_sound_strides(&layout)) {
+        fail(GPUC_ERROR_INTERNAL, "the plan of %s gives its result strides that no tensor can have", kernel);
+        return NULL;
+    }
     return tensor_allocate(context, dtype, &layout);
 }
 
