@@ -292,11 +292,12 @@ static void run_case(const char *path, int title_line, const char *source) {
 static void run_file(const char *path) {
     text contents = {0};
     CHECK_OK(file_read(path, SIZE_MAX, &contents));
-    const char *start = text_string(&contents);
+    const char *start = test_format("\n%s", text_string(&contents));
+    CHECK_THAT(strstr(start, "\n//="), "%s has no cases", path);
     for (const char *title = strstr(start, "\n//="), *end; title; title = end) {
         const char *source = title + 1 + strcspn(title + 1, "\n");
         end = strstr(source, "\n//=");
-        int line = occurrences(start, "\n") - occurrences(source, "\n") + 1;
+        int line = occurrences(start, "\n") - occurrences(source, "\n");
         run_case(path, line, test_format("%.*s", end ? (int)(end - source) : (int)strlen(source), source + 1));
     }
     text_free(&contents);
