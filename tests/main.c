@@ -41,7 +41,6 @@ static const char *const compact[] = {
     "a_product_is_right_at_sizes_that_no_tile_divides",
     "the_outputs_of_a_tile_may_take_different_paths",
     "a_split_choice_breaks_ties_as_the_loop_would",
-    "softmax_of_special_values",
     "the_fault_is_the_lowest_threads_first_however_work_is_shared",
     "the_digits_match_their_labels_and_pytorch",
     NULL,
@@ -278,8 +277,8 @@ static bool read_command_line(char **words) {
 }
 
 // A name that chooses nothing is a slip, which must not pass for a success.
-static bool are_names_known(void) {
-    for (const char *const *name = run.names; *name; name++) {
+static bool are_names_known(const char *const *names) {
+    for (const char *const *name = names; *name; name++) {
         size_t found = 0;
         while (found < run.outcome_count && !is_among(run.outcomes[found].test, (const char *[]){*name, NULL}))
             found++;
@@ -302,7 +301,8 @@ int main(int argc, char **argv) {
         return 2;
     }
     choose_jobs();
-    if (!are_names_known())
+    const char *const *last_selection = run.job_count > 0 ? run.jobs[run.job_count - 1].within->selection : NULL;
+    if (!are_names_known(run.names) || (last_selection && !are_names_known(last_selection)))
         return 2;
     snprintf(run.folder, sizeof run.folder, "%s/gpuc-tests-XXXXXX", temporary_folder());
     if (!mkdtemp(run.folder)) {
