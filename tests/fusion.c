@@ -2,7 +2,6 @@
 #include "tests/layer_cases.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 // ---- One graph at a time
@@ -412,7 +411,7 @@ static void check_random_graph(gpuc_kernel *shift) {
 TEST(seeded_random_graphs_agree_with_plain_c) {
     gpuc_kernel *shift = gpuc_create_kernel(
         gpu, "float shift(float x[...][n]) shape(..., n) { return x[this.thread.x] - x[this.thread.x - 1] / 2; }");
-    for (int i = 0; i < (getenv("GPUC_TEST_ALL") ? 120 : 4); i++)
+    for (int i = 0; i < (tests_everything() ? 120 : 4); i++)
         check_random_graph(shift);
     gpuc_destroy_kernel(shift);
 }

@@ -3,7 +3,6 @@
 #include "support/dtype.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 known blank(gpuc_shape shape) {
@@ -38,15 +37,6 @@ known random_known(gpuc_dtype dtype, gpuc_shape shape, layout stored, double cen
     made.tensor = gpuc_from_host(gpu, dtype, is_scattered ? GPUC_SHAPE(room) : shape, bytes);
     made.tensor = is_scattered ? gpuc_view(made.tensor, shape, strides, offset) : made.tensor;
     return made;
-}
-
-bool runs_in(gpuc_dtype dtype, gpuc_dtype own) {
-    const char *all = getenv("GPUC_TEST_ALL");
-    if (dtype != own && !(all && strcmp(all, "1") == 0))
-        return false;
-    if (dtype == GPUC_F64)
-        return test_needs(gpuc_device(gpu)->has_double, "double");
-    return gpuc_dtype_size(dtype) < 8 || test_needs(gpuc_device(gpu)->has_long, "long");
 }
 
 gpuc_dtype as_float(gpuc_dtype dtype) {

@@ -2,7 +2,7 @@
 #ifndef TESTS_LAYER_CASES_H
 #define TESTS_LAYER_CASES_H
 
-#include "tests/samples.h"
+#include "tests/specimens.h"
 
 // A tensor, and its elements exactly, in row-major order.
 typedef struct known {
@@ -23,8 +23,7 @@ known blank(gpuc_shape shape);
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_TYPE(dtype, own)                                     \
     for (gpuc_dtype dtype = GPUC_F32; dtype < GPUC_BOOL; dtype++) \
-        if (runs_in(dtype, own))
-bool runs_in(gpuc_dtype dtype, gpuc_dtype own);
+        if ((dtype == (own) || tests_everything()) && test_needs_type(dtype))
 
 #define EACH_CASE(type, given, table) for (const type *given = table; given < table + COUNT_OF(table); given++)
 // NOLINTEND(bugprone-macro-parentheses)

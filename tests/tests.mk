@@ -15,7 +15,7 @@ test-matrix:
 
 # The operators' tables in full: every suite whose file can tell that GPUC_TEST_ALL is set.
 .PHONY: test-operators test-peers
-FULL_SUITES = $(basename $(notdir $(shell grep -l 'tests_everything\|FOR_EACH_TYPE' tests/*.c | grep -v specimens)))
+FULL_SUITES = $(basename $(notdir $(shell grep -l 'tests_everything\|EACH_TYPE' tests/*.c | xargs grep -l 'TEST(')))
 test-operators:
 	@GPUC_TEST_ALL=1 $(MAKE) --no-print-directory test TESTS='$(or $(TESTS),$(FULL_SUITES))'
 
