@@ -157,6 +157,8 @@ TEST(a_read_only_cache_still_serves) {
     CHECK(chmod(only_entry(test_path("cache")), 0400) == 0 && chmod(test_path("cache"), 0500) == 0);
     CHECK(compiles_to_scale_by(context, 3) == 0);
     CHECK(compiles_to_scale_by(context, 4) == 1);
+    if (test_needs(access(test_path("cache"), W_OK) != 0, "a user whom permissions bind, which root is not"))
+        only_entry(test_path("cache"));
     CHECK(chmod(test_path("cache"), 0700) == 0);
     gpuc_close(context);
 }

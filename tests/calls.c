@@ -187,7 +187,7 @@ TEST(warnings_follow_the_types_of_the_latest_call) {
 TEST(an_unsigned_number_is_passed_exactly) {
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "int f(auto x) { return x % 1000 - 1000; }");
     CHECK_VALUES(gpuc_call(kernel, (size_t)7), -993);
-    for (uint64_t below = 0; gpuc_device(gpu)->has_long && below < 3; below++)
+    for (uint64_t below = 0; below < 3 && test_needs(gpuc_device(gpu)->has_long, "long"); below++)
         CHECK_VALUES(gpuc_call(kernel, UINT64_MAX - below), -385.0 - (double)below);
     gpuc_destroy_kernel(kernel);
     kernel = gpuc_create_kernel(gpu, "int f(int x) { return x; }");

@@ -148,8 +148,8 @@ TEST(the_program_gives_a_map_and_draws_from_its_key) {
     gpuc_kernel *kernel = gpuc_create_kernel_with(gpu, source, GPUC_OPTIONS(gpuc_kernel_options, .map = "twice"));
     const char *program = build_call(kernel, gpuc_zeros(gpu, GPUC_F32, GPUC_SHAPE(1)));
     check_prints(program, "random_key=0", "{\"result\": [7020545], \"twice\": [0]}\n");
-    CHECK(strcmp(run_command("'%s' random_key=0", program).out,
-                 run_command("'%s' random_key=4294967296", program).out) != 0);
+    command_result other = run_command("'%s' random_key=4294967296", program);
+    CHECK(other.status == 0 && strstr(other.out, "result") && !strstr(other.out, "[7020545]"));
 }
 
 TEST(the_program_logs_numbers_as_javascript_does) {

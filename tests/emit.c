@@ -1,5 +1,5 @@
 // What the emitter must get right on every kind of target: element types, literals, parameters and loop limits.
-#include "tests/harness.h"
+#include "tests/specimens.h"
 
 #include "runtime/context.h"
 #include "support/dtype.h"
@@ -233,7 +233,7 @@ TEST(an_empty_tensor_reads_as_zero) {
 
 // ---- Literals and arithmetic
 
-static gpuc_tensor *counting(gpuc_context *context, int count) {
+static gpuc_tensor *counting_ints(gpuc_context *context, int count) {
     int32_t *numbers = test_memory((size_t)count, sizeof *numbers);
     for (int i = 0; i < count; i++)
         numbers[i] = i;
@@ -243,7 +243,7 @@ static gpuc_tensor *counting(gpuc_context *context, int count) {
 static gpuc_tensor *from_table(const char *type, int count, const char *literals) {
     const char *source =
         test_format("const %s table[] = {%s};\n%s f(int i) { return table[i]; }", type, literals, type);
-    return run(gpu, source, counting(gpu, count));
+    return run(gpu, source, counting_ints(gpu, count));
 }
 
 // These tables are short enough to stand in the code.
@@ -253,12 +253,12 @@ TEST(literals_are_exact) {
     CHECK_SAME(from_table("int", 3, "INT_MIN, INT_MAX, -1"), INT32_MIN, INT32_MAX, -1);
     CHECK_SAME(from_table("uint", 2, "0xffffffffu, 0x80000000u"), UINT32_MAX, 0x1p31);
     CHECK_SAME(from_table("bool", 3, "true, false, true"), 1, 0, 1);
-    if (gpuc_device(gpu)->has_double) {
+    if (test_needs_type(GPUC_F64)) {
         CHECK_SAME(from_table("double", 4, "0.1L, 0.30000000000000004L, DBL_MAX, DBL_MIN"), 0.1, 0.30000000000000004,
                    DBL_MAX, DBL_MIN);
         CHECK_SAME(from_table("double", 3, "-INFINITY, -0.0L, NAN"), -INFINITY, -0.0, NAN);
     }
-    if (gpuc_device(gpu)->has_long) {
+    if (test_needs_type(GPUC_I64)) {
         CHECK_SAME(from_table("long", 3, "-9223372036854775807L - 1, 4294967297L, -5"), -0x1p63, 4294967297, -5);
         CHECK_SAME(from_table("ulong", 2, "0x8000000000000000UL, 4294967297UL"), 0x1p63, 4294967297);
     }
@@ -280,7 +280,7 @@ TEST(long_tables_are_passed_with_the_parameters) {
                                      "const float squares[] = {%s};\n"
                                      "float f(int i) { return (skips[i %% 5] ? 0 : steps[i %% 6]) + squares[i]; }",
                                      gpuc_device(gpu)->has_long ? "long" : "int", squares);
-    gpuc_tensor *indexes = counting(gpu, LENGTH + 1);
+    gpuc_tensor *indexes = counting_ints(gpu, LENGTH + 1);
     CHECK(on_cpu() || !strstr(glsl_of(gpu, source, indexes), "808201"));
     check_same(run(gpu, source, indexes), expected, LENGTH + 1);
 }
@@ -288,7 +288,7 @@ TEST(long_tables_are_passed_with_the_parameters) {
 VULKAN_TEST(a_table_that_cannot_be_passed_is_refused) {
     gpuc_context *context = open_with_settings("small-bindings");
     static const char source[] = "const float curve[2000] = {1, 2};\nfloat f(int i) { return curve[i]; }";
-    CHECK_ERROR(!run(context, source, counting(context, 3)), GPUC_ERROR_UNSUPPORTED, "2000 constants of 'curve'");
+    CHECK_ERROR(!run(context, source, counting_ints(context, 3)), GPUC_ERROR_UNSUPPORTED, "2000 constants of 'curve'");
     gpuc_close(context);
 }
 
@@ -297,7 +297,7 @@ TEST(a_conversion_there_and_back_rounds) {
     CHECK_SAME(run(gpu, "int f(int x) { return (float)x; }", x), 89855768, 16777216);
     CHECK_SAME(run(gpu, "uint f(uint x) { return (float)x; }", x), 89855768, 16777216);
     CHECK_SAME(run(gpu, "bool f(int x) { return (float)x == (float)(x - 1); }", x), 1, 1);
-    if (gpuc_device(gpu)->has_double && gpuc_device(gpu)->has_long) {
+    if (test_needs_type(GPUC_F64) && test_needs_type(GPUC_I64)) {
         CHECK_SAME(run(gpu, "double f(double x) { return (float)x; }", x), 89855768, 16777216);
         CHECK_SAME(run(gpu, "long f(long x) { return (long)(double)((x << 32) + 1) - (x << 32); }", x), 0, 0);
     }
@@ -312,7 +312,7 @@ TEST(arithmetic_with_zero_is_not_folded) {
 TEST(infinities_do_not_cancel) {
     static const char source[] = "auto f(auto x) { return x - x; }";
     CHECK_SAME(run(gpu, source, gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(2), (float[]){1, INFINITY})), 0, NAN);
-    if (gpuc_device(gpu)->has_double)
+    if (test_needs_type(GPUC_F64))
         CHECK_SAME(run(gpu, source, gpuc_from_host(gpu, GPUC_F64, GPUC_SHAPE(2), (double[]){1, INFINITY})), 0, NAN);
 }
 
@@ -322,7 +322,7 @@ TEST(carried_values_are_assigned_at_once) {
                                  "    for (int i = 0; i < turns; i++) { int first = a; a = b; b = c; c = first; }\n"
                                  "    return 100 * a + 10 * b + c;\n"
                                  "}";
-    CHECK_VALUES(run(gpu, source, counting(gpu, 4)), 123, 231, 312, 123);
+    CHECK_VALUES(run(gpu, source, counting_ints(gpu, 4)), 123, 231, 312, 123);
 }
 
 // The schedules for a GPU do not trust its division.
@@ -353,7 +353,7 @@ VULKAN_TEST(corrected_division_keeps_whole_and_special_quotients) {
 TEST(arrays_may_have_names_that_glsl_reserves) {
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "gl_Position + sampler2D * 2 + __a__b * 3 + _ * 4 + main * 5 + "
                                                   "a_name_that_is_much_longer_than_any_that_the_emitter_keeps");
-    gpuc_tensor *x = counting(gpu, 3);
+    gpuc_tensor *x = counting_ints(gpu, 3);
     CHECK_VALUES(gpuc_call(kernel, x, x, x, x, x, x), 0, 16, 32);
     gpuc_destroy_kernel(kernel);
 }
@@ -395,7 +395,7 @@ VULKAN_TEST(parameters_outgrow_push_constants_and_bindings) {
 }
 
 TEST(numbers_of_every_type_are_passed) {
-    if (!test_needs(gpuc_device(gpu)->has_double && gpuc_device(gpu)->has_long, "double and long"))
+    if (!test_needs_type(GPUC_F64) || !test_needs_type(GPUC_I64))
         return;
     gpuc_kernel *kernel =
         gpuc_create_kernel(gpu, "double pick(int which, bool a, int b, long c, uint d, double e, float f, ulong g) {\n"
@@ -406,7 +406,7 @@ TEST(numbers_of_every_type_are_passed) {
                                 "    if (which == 4) return e - which;\n"
                                 "    return which == 5 ? (double)(f - which) : (double)(g - which);\n"
                                 "}");
-    gpuc_tensor *which = counting(gpu, 7);
+    gpuc_tensor *which = counting_ints(gpu, 7);
     for (int i = 1; i <= 5; i++) {
         int64_t large = i * 0x100000001LL;
         CHECK_SAME(gpuc_call(kernel, which, (bool)(i % 2), -i, -large, 0xF0000000U + i, 0.1 * i, 0.25 * i, large),
@@ -418,7 +418,7 @@ TEST(numbers_of_every_type_are_passed) {
 
 VULKAN_TEST(views_past_a_binding_go_by_address) {
     gpuc_context *context = open_with_settings("small-bindings");
-    gpuc_tensor *x = counting(context, 3000);
+    gpuc_tensor *x = counting_ints(context, 3000);
     gpuc_kernel *kernel = gpuc_create_kernel(context, "x + 1");
     CHECK_VALUES(gpuc_call(kernel, gpuc_view(x, GPUC_SHAPE(3), (int64_t[]){1}, 1021)), 1022, 1023, 1024);
     CHECK_VALUES(gpuc_call(kernel, gpuc_view(x, GPUC_SHAPE(3), (int64_t[]){1}, 1022)), 1023, 1024, 1025);
@@ -487,7 +487,7 @@ VULKAN_TEST(an_endless_loop_is_reported_by_a_driver_that_stops_it) {
     if (!test_needs(gpu->device->target.loop_budget > 0, "a driver that stops loops"))
         return;
     gpuc_tensor *result =
-        run(gpu, "uint f(uint x) { while (x + 1u != x) x = x * 3u + 1u; return x; }", counting(gpu, 2));
+        run(gpu, "uint f(uint x) { while (x + 1u != x) x = x * 3u + 1u; return x; }", counting_ints(gpu, 2));
     CHECK_ERROR(gpuc_read(result, GPUC_U32, (uint32_t[2]){0}, 2) != GPUC_OK, GPUC_ERROR_LOOP_LIMIT, "loop");
 }
 

@@ -87,7 +87,7 @@ TEST(a_tensor_can_lie_over_the_bytes_of_another) {
     CHECK_VALUES(halves, 0, 1, 0, 2);
     gpuc_tensor *bits = gpuc_placeholder(gpu, GPUC_U32, GPUC_SHAPE(2));
     CHECK_OK(gpuc_share_storage(bits, floats));
-    CHECK_VALUES(bits, 0, 0x3F800000);
+    CHECK_CLOSE(bits, ((double[]){0, 0x3F800000}), 2, 0);
     CHECK_OK(gpuc_fill(halves, 0));
     CHECK_VALUES(floats, 0, 0, 0);
     CHECK_ERROR(!gpuc_view_as(gpuc_view(halves, GPUC_SHAPE(2), NULL, 1), GPUC_F32, GPUC_SHAPE(1)),

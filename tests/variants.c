@@ -94,8 +94,12 @@ static void standardise_a_thousand_lengths(const char *settings) {
     gpuc_context *context = open_with_settings(settings);
     gpuc_kernel *kernel = gpuc_create_kernel(context, "(x - mean(x)) / sqrt(mean((x - mean(x)) * (x - mean(x))))");
     gpuc_tensor *x = cycle_in(context, 1000);
-    for (int64_t length = 1000; length > 0; length--)
-        gpuc_release(gpuc_call(kernel, first_of(x, length)));
+    for (int64_t length = 1000; length > 0; length--) {
+        gpuc_tensor *result = gpuc_call(kernel, first_of(x, length));
+        if (!CHECK(gpuc_tensor_count(result) == (size_t)length))
+            break;
+        gpuc_release(result);
+    }
     CHECK_VALUES(gpuc_call(kernel, first_of(x, 2)), -1, 1);
     const gpuc_stats *stats = gpuc_get_stats(context);
     CHECK_THAT(stats->compiles + stats->cache_loads <= 8, "%d variants", (int)(stats->compiles + stats->cache_loads));
