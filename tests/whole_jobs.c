@@ -44,10 +44,14 @@ static job_path path_of(const workspace *self, const char *name) {
 
 // ---- Devices and kernels
 
+// A fault must not make the list shorter than it was the first time.
 static bool list_devices(workspace *self) {
-    (void)self;
     gpuc_device_info **devices = gpuc_list_devices();
-    bool is_done = devices && is_right(strcmp(devices[0]->id, "vulkan:0") == 0, "the first device");
+    size_t count = 0;
+    while (devices && devices[count])
+        count++;
+    self->device_count = self->device_count ? self->device_count : count;
+    bool is_done = devices && is_right(count > 0 && count == self->device_count, "the number of devices");
     gpuc_free(devices);
     return is_done;
 }
@@ -320,5 +324,5 @@ void clear_workspace(workspace *self) {
     gpuc_destroy_graph(self->graph);
     gpuc_destroy_onnx(self->model);
     gpuc_close_tokenizer(self->tokenizer);
-    *self = (workspace){.folder = self->folder, .context = self->context};
+    *self = (workspace){.folder = self->folder, .context = self->context, .device_count = self->device_count};
 }

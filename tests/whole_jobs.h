@@ -10,6 +10,7 @@
 typedef struct workspace {
     const char *folder; // from prepare_job_folder()
     gpuc_context *context;
+    size_t device_count; // in the first listing
     gpuc_kernel *kernel;
     gpuc_function *function;
     gpuc_graph *graph;
