@@ -71,10 +71,6 @@ CPU_TEST(ids_and_steps_of_a_tokenizer_are_limited) {
 
 // ---- ONNX
 
-static piece from_x_to_y(piece nodes) {
-    return model_of(GRAPH(input("x", FLOAT, "2"), output("y"), nodes));
-}
-
 static bool loads(piece model) {
     gpuc_onnx *loaded = parse_model(model, NULL);
     gpuc_destroy_onnx(loaded);
@@ -91,7 +87,7 @@ static piece chain_of_functions(int count, bool doubles, const char *name) {
         piece again = doubles ? FUNCTION_NODE(node_fields(test_format("my:f%d a -> c", i - 1))) : (piece){0};
         functions = JOIN(functions, function(test_format("my:f%d a -> b", i), JOIN(call, again)));
     }
-    return JOIN(functions, from_x_to_y(NODE(test_format("my:f%d x -> y", count))));
+    return JOIN(functions, X_TO_Y(NODE(test_format("my:f%d x -> y", count))));
 }
 
 static piece nested_branches(int depth) {
@@ -99,7 +95,7 @@ static piece nested_branches(int depth) {
     for (int i = 0; i < depth; i++)
         inner = NODE_WITH("If x -> y", graph_attribute("then_branch", GRAPH(inner, output("y"))),
                           graph_attribute("else_branch", GRAPH(output("x"))));
-    return from_x_to_y(inner);
+    return X_TO_Y(inner);
 }
 
 CPU_TEST(nesting_in_a_model_is_limited) {
@@ -121,14 +117,14 @@ static piece with_attributes(int count) {
     piece attributes = {0};
     for (int i = 0; i < count; i++)
         attributes = JOIN(attributes, int_attribute(test_format("a%d", i), i));
-    return from_x_to_y(NODE_WITH("Relu x -> y", attributes));
+    return X_TO_Y(NODE_WITH("Relu x -> y", attributes));
 }
 
 static piece with_opsets(int count) {
     piece opsets = {0};
     for (int i = 1; i < count; i++)
         opsets = JOIN(opsets, message_field(8, JOIN(text_field(1, test_format("d%d", i)), number_field(2, 1))));
-    return JOIN(opsets, from_x_to_y(NODE("Relu x -> y")));
+    return JOIN(opsets, X_TO_Y(NODE("Relu x -> y")));
 }
 
 CPU_TEST(attributes_and_opsets_are_limited) {

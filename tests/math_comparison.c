@@ -1,4 +1,5 @@
 #include "tests/math_comparison.h"
+#include "tests/split_mix.h"
 
 #include <float.h>
 #include <math.h>
@@ -56,12 +57,9 @@ static arguments special_values(const precision *format) {
     return list;
 }
 
-// A number in [0, 1) whose every bit is random, from SplitMix64.
+// A number in [0, 1) whose every bit is random.
 static real random_fraction(uint64_t *state) {
-    uint64_t bits = *state += 0x9E3779B97F4A7C15U;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
-    return 0x1p-64L * (bits ^ bits >> 31);
+    return 0x1p-64L * split_mix(state);
 }
 
 static void add_own_sweep(arguments *list, const function *row, uint64_t *seed, int length) {

@@ -1,6 +1,7 @@
 #include "tests/onnx_cases.h"
 
 #include "support/error.h"
+#include "tests/paths.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -14,15 +15,9 @@ typedef struct tolerance {
     double relative, absolute;
 } tolerance;
 
-typedef struct path {
-    char chars[4096];
-} path;
-
 static tolerance tolerance_of(const char *folder) {
     tolerance allowed = {1e-3, 1e-7};
-    path file;
-    snprintf(file.chars, sizeof file.chars, "%s/data.json", folder);
-    json_t *data = json_load_file(file.chars, 0, NULL);
+    json_t *data = json_load_file(path_in(folder, "data.json").chars, 0, NULL);
     if (data)
         json_unpack(data, "{s?F s?F}", "rtol", &allowed.relative, "atol", &allowed.absolute);
     json_decref(data);
@@ -30,7 +25,7 @@ static tolerance tolerance_of(const char *folder) {
 }
 
 // Returns whether there is such a file.
-static bool find_tensor(const char *folder, int set, const char *kind, size_t index, path *file) {
+static bool find_tensor(const char *folder, int set, const char *kind, size_t index, joined_path *file) {
     snprintf(file->chars, sizeof file->chars, "%s/test_data_set_%d/%s_%zu.pb", folder, set, kind, index);
     return access(file->chars, R_OK) == 0;
 }
@@ -56,7 +51,7 @@ static gpuc_status check_output(const char *name, gpuc_tensor *actual, gpuc_tens
 
 static gpuc_status run_set(gpuc_context *context, gpuc_onnx *model, const char *folder, int set) {
     gpuc_value inputs[MAX_INPUTS];
-    path file;
+    joined_path file;
     size_t count = 0;
     for (; count < MAX_INPUTS && find_tensor(folder, set, "input", count, &file); count++)
         inputs[count] = gpuc_tensor_value(load_for(context, file.chars, gpuc_onnx_input_port(model, count)));
@@ -71,8 +66,7 @@ static gpuc_status run_set(gpuc_context *context, gpuc_onnx *model, const char *
 }
 
 gpuc_status run_onnx_case(gpuc_context *context, const char *folder, const gpuc_onnx_options *options) {
-    path file;
-    snprintf(file.chars, sizeof file.chars, "%s/model.onnx", folder);
+    joined_path file = path_in(folder, "model.onnx");
     gpuc_onnx *model = gpuc_load_onnx(context, file.chars, options);
     gpuc_status status = model ? GPUC_OK : gpuc_last_error()->code;
     for (int set = 0; status == GPUC_OK && (set == 0 || find_tensor(folder, set, "output", 0, &file)); set++) {

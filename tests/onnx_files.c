@@ -4,7 +4,6 @@
 #include <string.h>
 
 #define CHECK_REFUSED(model, fragment) CHECK_ERROR(!parse_model((model), NULL), GPUC_ERROR_FILE_FORMAT, (fragment))
-#define X_TO_Y(...) model_of(GRAPH(input("x", FLOAT, "2"), output("y"), __VA_ARGS__))
 
 static piece text_piece(const char *contents) {
     return (piece){contents, strlen(contents)};
@@ -138,13 +137,9 @@ TEST(a_tensor_may_list_its_elements) {
 
 // ---- External data
 
-static piece entry(const char *key, const char *value) {
-    return message_field(13, JOIN(text_field(1, key), text_field(2, value)));
-}
-
 // Its output is two floats of another file.
 static piece external_model(const char *location, const char *offset) {
-    piece where = JOIN(number_field(14, 1), entry("location", location), entry("offset", offset));
+    piece where = JOIN(number_field(14, 1), external_entry("location", location), external_entry("offset", offset));
     return model_of(GRAPH(message_field(5, JOIN(tensor_header("w", FLOAT, "2"), where)), output("w")));
 }
 

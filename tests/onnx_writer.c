@@ -76,6 +76,10 @@ piece initializer(const char *name, element_type type, const char *sizes, const 
     return message_field(5, JOIN(tensor_header(name, type, sizes), message_field(9, (piece){elements, size})));
 }
 
+piece external_entry(const char *key, const char *value) {
+    return message_field(13, JOIN(text_field(1, key), text_field(2, value)));
+}
+
 typedef struct line_fields {
     int name, domain, inputs, outputs;
 } line_fields;

@@ -40,6 +40,7 @@ piece typed_output(const char *name, element_type type, const char *sizes);
 // The fields of a tensor but for its elements, and then whole initializers.
 piece tensor_header(const char *name, element_type type, const char *sizes);
 piece initializer(const char *name, element_type type, const char *sizes, const void *elements, size_t size);
+piece external_entry(const char *key, const char *value); // a field of a tensor whose data is in another file
 #define INT_CONSTANT(name, sizes, ...) \
     initializer(name, INT64, sizes, (int64_t[]){__VA_ARGS__}, sizeof((int64_t[]){__VA_ARGS__}))
 #define FLOAT_CONSTANT(name, sizes, ...) \
@@ -67,6 +68,7 @@ piece function(const char *line, piece rest);
 
 piece model_of_opset(int opset, piece graph);
 #define model_of(graph) model_of_opset(20, (graph))
+#define X_TO_Y(...) model_of(GRAPH(input("x", FLOAT, "2"), output("y"), __VA_ARGS__))
 
 // On `gpu`. It is destroyed with that context.
 gpuc_onnx *parse_model(piece model, const gpuc_onnx_options *options);

@@ -2,9 +2,8 @@
 
 #include "runtime/context.h"
 #include "tests/onnx_writer.h"
+#include "tests/paths.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
 
 #define FLOATS(self, shape, ...) gpuc_from_host((self)->context, GPUC_F32, (shape), (float[]){__VA_ARGS__})
@@ -30,16 +29,6 @@ static bool mentions(char *string, const char *fragment) {
     bool has_it = string && is_right(strstr(string, fragment), "a text");
     gpuc_free(string);
     return has_it;
-}
-
-typedef struct job_path {
-    char chars[PATH_MAX];
-} job_path;
-
-static job_path path_of(const workspace *self, const char *name) {
-    job_path path;
-    snprintf(path.chars, sizeof path.chars, "%s/%s", self->folder, name);
-    return path;
 }
 
 // ---- Devices and kernels
@@ -78,7 +67,8 @@ static bool call_a_kernel(workspace *self) {
            OK(gpuc_set_print_handler(context, ignore_text, NULL)) && OK(gpuc_set_profiling(context, true)) &&
            HOLDS(gpuc_invoke(self->kernel, arguments, 2, into_x), 30, 1, 10) &&
            mentions(gpuc_format_profile(context), "pick") &&
-           OK(gpuc_save_trace(context, path_of(self, "trace.json").chars)) && OK(gpuc_set_profiling(context, false));
+           OK(gpuc_save_trace(context, path_in(self->folder, "trace.json").chars)) &&
+           OK(gpuc_set_profiling(context, false));
 }
 
 static bool emits(gpuc_kernel *kernel, gpuc_tensor *x) {
@@ -207,7 +197,7 @@ static bool run_a_network(workspace *self) {
 // y = x < 0 ? Size(w) : x * w[1]
 static piece branching_model(void) {
     piece count = function("my:Count a -> b", FUNCTION_NODE(node_fields("Size a -> b")));
-    piece location = message_field(13, JOIN(text_field(1, "location"), text_field(2, "weights")));
+    piece location = external_entry("location", "weights");
     piece weights = message_field(5, JOIN(tensor_header("w", FLOAT, "2"), number_field(14, 1), location));
     piece counted = GRAPH(NODE("my:Count w -> n"), NODE_WITH("Cast n -> m", int_attribute("to", FLOAT)), output("m"));
     piece scaled = GRAPH(NODE("Gather w one -> v"), NODE("Mul x v -> p"), output("p"));
@@ -224,19 +214,20 @@ static gpuc_tensor *infer(const workspace *self, float x) {
 }
 
 static bool run_a_model(workspace *self) {
-    self->model = self->model ? self->model : gpuc_load_onnx(self->context, path_of(self, "model.onnx").chars, NULL);
+    self->model =
+        self->model ? self->model : gpuc_load_onnx(self->context, path_in(self->folder, "model.onnx").chars, NULL);
     return HOLDS(infer(self, 3), 15) && HOLDS(infer(self, -1), 2);
 }
 
 // ---- Files
 
 static gpuc_tensor *through_npy(const workspace *self, gpuc_tensor *x) {
-    job_path path = path_of(self, "x.npy");
+    joined_path path = path_in(self->folder, "x.npy");
     return OK(gpuc_save_npy(x, path.chars)) ? gpuc_load_npy(self->context, path.chars) : NULL;
 }
 
 static gpuc_tensor *through_safetensors(const workspace *self, gpuc_tensor *x) {
-    job_path path = path_of(self, "x.safetensors");
+    joined_path path = path_in(self->folder, "x.safetensors");
     bool is_saved = OK(gpuc_set_tensor_name(x, "x")) && OK(gpuc_set_tensor_format(x, "N")) &&
                     OK(gpuc_save_safetensors(&x, 1, path.chars));
     gpuc_safetensors *stored = is_saved ? gpuc_open_safetensors(path.chars) : NULL;
@@ -260,7 +251,7 @@ static bool save_and_load_quantized(workspace *self) {
 }
 
 static bool save_and_load_an_image(workspace *self) {
-    job_path path = path_of(self, "copy.png");
+    joined_path path = path_in(self->folder, "copy.png");
     gpuc_tensor *original = gpuc_load_image(self->context, "tests/images/cmyk.jpg");
     return OK(gpuc_save_png(original, path.chars)) &&
            gpuc_allclose(gpuc_load_image(self->context, path.chars), original, 0, 0, NULL);

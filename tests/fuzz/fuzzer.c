@@ -1,7 +1,9 @@
 // What all fuzzers share: their seeds, a context, a scratch folder and the judgement of failures.
 #include "tests/fuzz/fuzzer.h"
 
-#include <ftw.h>
+#include "support/scratch.h"
+#include "tests/paths.h"
+
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -62,9 +64,9 @@ gpuc_tensor *blank_tensor(gpuc_dtype dtype, gpuc_shape shape) {
 // ---- Files
 
 const char *scratch_path(const char *name) {
-    static char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", run.folder, name);
-    return path;
+    static joined_path path;
+    path = path_in(run.folder, name);
+    return path.chars;
 }
 
 const char *scratch_file(const char *name, const text *contents) {
@@ -76,13 +78,8 @@ const char *scratch_file(const char *name, const text *contents) {
     return path;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 static void remove_folder(void) {
-    nftw(run.folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    scratch_remove_folder(run.folder);
 }
 
 void for_each_file(const char *pattern, void (*visit)(const char *path, const text *contents)) {

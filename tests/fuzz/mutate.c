@@ -2,6 +2,7 @@
 #include "tests/fuzz/fuzzer.h"
 
 #include "support/reader.h"
+#include "tests/split_mix.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -10,12 +11,9 @@
 
 // ---- Choices
 
-// This is SplitMix64.
 size_t random_below(mutation *how, size_t limit) {
-    uint64_t bits = how->random += 0x9E3779B97F4A7C15;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-    return limit > 0 ? (bits ^ bits >> 31) % limit : 0;
+    uint64_t bits = split_mix(&how->random);
+    return limit > 0 ? bits % limit : 0;
 }
 
 file_piece random_word(mutation *how) {

@@ -90,10 +90,6 @@ static void add_control_flow(void) {
                                  graph_attribute("else_branch", GRAPH(NODE("Size x -> a"), output("a")))))));
 }
 
-static piece external_entry(const char *key, const char *value) {
-    return message_field(13, JOIN(text_field(1, key), text_field(2, value)));
-}
-
 static void add_external_data(void) {
     piece weights =
         JOIN(tensor_header("W", FLOAT, "2"), number_field(14, 1), external_entry("location", "dense_bias.npy"),

@@ -2,12 +2,13 @@
 
 #include "support/file.h"
 #include "support/process.h"
+#include "support/scratch.h"
+#include "tests/paths.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 // Each command runs in a folder that has the files `source` and `pool`, and writes `results`.
 static const struct {
@@ -17,8 +18,6 @@ static const struct {
      "cc -w -pipe -fwrapv -ffp-contract=off -x c source -lm -o oracle && ./oracle pool results"},
     {"node", "tests/random/preludes/oracle.js", "node source pool results"},
 };
-
-static const char *const file_names[] = {"source", "pool", "oracle", "results", "log"};
 
 bool oracle_is_installed(bool is_script) {
     char path[PATH_MAX];
@@ -73,16 +72,6 @@ static size_t print_source(const specimen *specimens, int count, bool is_script,
 
 // ---- Running it
 
-typedef struct path {
-    char chars[PATH_MAX + 1];
-} path;
-
-static path path_in(const char *folder, const char *name) {
-    path made;
-    snprintf(made.chars, sizeof made.chars, "%.*s/%.31s", PATH_MAX - 32, folder, name);
-    return made;
-}
-
 static bool write_file(const char *folder, const char *name, const void *bytes, size_t size) {
     return file_replace(path_in(folder, name).chars, &(file_piece){bytes, size}, 1, FILE_FOR_CACHE) == GPUC_OK;
 }
@@ -102,7 +91,7 @@ static bool run_in(const char *folder, const char *command, const text *source, 
 
 double *ask_oracle(const specimen *specimens, int count, bool is_script, text *log) {
     text source = {0};
-    path folder = path_in(temporary_folder(), "gpuc-oracle-XXXXXX");
+    joined_path folder = path_in(temporary_folder(), "gpuc-oracle-XXXXXX");
     if (file_read(oracles[is_script].prelude, SIZE_MAX, &source) != GPUC_OK || !mkdtemp(folder.chars)) {
         text_format(log, "cannot read %s, or cannot make %s\n", oracles[is_script].prelude, folder.chars);
         text_free(&source);
@@ -115,9 +104,7 @@ double *ask_oracle(const specimen *specimens, int count, bool is_script, text *l
         free(results);
         results = NULL;
     }
-    for (size_t i = 0; i < COUNT_OF(file_names); i++)
-        unlink(path_in(folder.chars, file_names[i]).chars);
-    rmdir(folder.chars);
+    scratch_remove_folder(folder.chars);
     text_free(&source);
     return results;
 }

@@ -1,14 +1,11 @@
 // Dice, nodes and names.
 #include "tests/random/generator.h"
+#include "tests/split_mix.h"
 
 #include <string.h>
 
-// SplitMix64, as neighbouring seeds must have nothing in common.
 int roll(generator *self, int sides) {
-    uint64_t bits = self->dice += UINT64_C(0x9e3779b97f4a7c15);
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return (int)((bits ^ bits >> 31) % (uint64_t)sides);
+    return (int)(split_mix(&self->dice) % (uint64_t)sides);
 }
 
 int roll_between(generator *self, int low, int high) {
