@@ -5,15 +5,10 @@
 #include "support/file.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static gpuc_context *open_with_cache(const char *folder) {
-    return gpuc_open_with(GPUC_OPTIONS(gpuc_context_options, .cache_dir = folder));
-}
 
 // Checks that a new kernel for `x * factor` is right, and returns how many variants were compiled for it.
 static uint64_t compiles_to_scale_by(gpuc_context *context, int factor) {
@@ -26,11 +21,8 @@ static uint64_t compiles_to_scale_by(gpuc_context *context, int factor) {
 }
 
 static const char *only_entry(const char *folder) {
-    glob_t found = {0};
-    glob(test_format("%s/*", folder), 0, NULL, &found);
-    const char *path = CHECK(found.gl_pathc == 1) ? test_format("%s", found.gl_pathv[0]) : "";
-    globfree(&found);
-    return path;
+    file_list found = files_matching(test_format("%s/*", folder));
+    return CHECK(found.count == 1) ? found.paths[0] : "";
 }
 
 // Lengths that take a baked variant, and then several plans that share one key.
@@ -96,15 +88,14 @@ TEST(a_damaged_entry_is_replaced_and_is_no_error) {
     gpuc_context *context = open_with_cache(test_path("cache"));
     compiles_to_scale_by(context, 3);
     const char *path = only_entry(test_path("cache"));
-    text intact = {0};
-    CHECK_OK(file_read(path, SIZE_MAX, &intact));
-    size_t size = intact.length;
+    whole_file intact = contents_of(path);
+    size_t size = intact.size;
     const struct {
         size_t kept, flipped;
     } damages[] = {{0, 0}, {7, size}, {size - 1, size}, {size + 1, size}, {size, 0}, {size, size / 2}};
     bool failed = !gpuc_open("the earlier failure");
     for (size_t i = 0; size > 0 && i < COUNT_OF(damages); i++) {
-        char *bytes = memcpy(test_memory(size + 1, 1), intact.data, size);
+        char *bytes = memcpy(test_memory(size + 1, 1), intact.bytes, size);
         bytes[damages[i].flipped] ^= 1;
         CHECK_OK(file_replace(path, &(file_piece){bytes, damages[i].kept}, 1, FILE_FOR_CACHE));
         CHECK(compiles_to_scale_by(context, 3) == 1);
@@ -112,7 +103,6 @@ TEST(a_damaged_entry_is_replaced_and_is_no_error) {
     }
     only_entry(test_path("cache"));
     CHECK_ERROR(failed, GPUC_ERROR_INVALID_ARGUMENT, "the earlier failure");
-    text_free(&intact);
     gpuc_close(context);
 }
 

@@ -154,7 +154,7 @@ TEST(empty_arguments_give_an_empty_result_or_an_empty_sum) {
 
 TEST(a_kernel_is_loaded_from_a_file_by_name) {
     const char source[] = "int one() { return 1; }\nint two() { return 2; }\n";
-    const char *path = test_file("two.gpuc", source, strlen(source));
+    const char *path = text_file("two.gpuc", source);
     gpuc_kernel *first = gpuc_load_kernel(gpu, path, "one");
     gpuc_kernel *last = gpuc_load_kernel(gpu, path, NULL);
     CHECK_VALUES(gpuc_call(first), 1);

@@ -28,8 +28,4 @@ static inline void check_fails(int status, example given) {
                result.out, result.err);
 }
 
-static inline const char *text_file(const char *name, const char *contents) {
-    return test_file(name, contents, strlen(contents));
-}
-
 #endif

@@ -5,7 +5,7 @@
 
 // Gives the path of the file. `arguments` are those of `gpuc compile`, after the source.
 static const char *export(const char *name, const char *source, const char *arguments) {
-    const char *kernel = test_file(test_format("%s.gpuc", name), source, strlen(source));
+    const char *kernel = text_file(test_format("%s.gpuc", name), source);
     const char *path = test_path(test_format("%s.c", name));
     command_result made = run_command("$GPUC_BUILD/gpuc compile '%s' %s --emit c -o '%s'", kernel, arguments, path);
     CHECK_THAT(made.status == 0, "%s", made.err);

@@ -1,7 +1,6 @@
 // The C compiler that the cpu device runs: missing, failing, out of room, and started from an awkward host.
 #include "tests/harness.h"
 
-#include <glob.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -22,8 +21,7 @@ static const char *use_own_temporary_folder(void) {
 #define CHECK_NOTHING_IS_LEFT(folder) CHECK(rmdir(folder) == 0)
 
 static void use_script_as_compiler(const char *script) {
-    const char *contents = test_format("#!/bin/sh\n%s\n", script);
-    const char *path = test_file("compiler", contents, strlen(contents));
+    const char *path = text_file("compiler", test_format("#!/bin/sh\n%s\n", script));
     CHECK(chmod(path, 0700) == 0);
     set_variable("GPUC_CC", path);
 }
@@ -130,15 +128,10 @@ TEST(a_full_temporary_folder_is_named) {
 TEST(a_program_holds_no_descriptor_and_no_file) {
     const char *folder = use_own_temporary_folder();
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "x * 11.5");
-    glob_t before = {0};
-    glob_t after = {0};
-    glob("/proc/self/fd/*", 0, NULL, &before);
+    size_t descriptors = files_matching("/proc/self/fd/*").count;
     CHECK_VALUES(gpuc_call(kernel, 2), 23);
-    glob("/proc/self/fd/*", 0, NULL, &after);
-    CHECK(before.gl_pathc > 0 && after.gl_pathc == before.gl_pathc);
+    CHECK(descriptors > 0 && files_matching("/proc/self/fd/*").count == descriptors);
     CHECK_NOTHING_IS_LEFT(folder);
-    globfree(&before);
-    globfree(&after);
     gpuc_destroy_kernel(kernel);
 }
 

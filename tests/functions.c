@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-static gpuc_context *open_with_cache(void) {
-    return gpuc_open_with(GPUC_OPTIONS(gpuc_context_options, .cache_dir = test_path("cache")));
-}
-
 static bool is_at(const char *file, int line) {
     const gpuc_error *error = gpuc_last_error();
     return CHECK_THAT(error->file && strcmp(error->file, file) == 0 && error->line == line &&
@@ -15,7 +11,7 @@ static bool is_at(const char *file, int line) {
 }
 
 TEST_ONCE(the_nearest_and_newest_definition_is_used_whatever_is_cached) {
-    gpuc_context *context = open_with_cache();
+    gpuc_context *context = open_with_cache(test_path("cache"));
     CHECK_OK(gpuc_add_functions(context, "const int base = 1000; int a() { return 1; } int b() { return 1; }", NULL));
     CHECK_OK(gpuc_add_functions(context, "int c() { return 1; }", NULL));
     const char *source = "int a() { return 3; } int f() { return base + 100 * a() + 10 * b() + c(); }";
@@ -32,7 +28,7 @@ TEST_ONCE(the_nearest_and_newest_definition_is_used_whatever_is_cached) {
 }
 
 TEST_ONCE(errors_and_faults_name_the_source_that_they_are_in) {
-    gpuc_context *context = open_with_cache();
+    gpuc_context *context = open_with_cache(test_path("cache"));
     CHECK_ERROR(gpuc_add_functions(context, "\nint f( {", "broken.gpuc"), GPUC_ERROR_COMPILE, "int f( {");
     is_at("broken.gpuc", 2);
     CHECK_ERROR(gpuc_add_functions(context, "a + b", NULL), GPUC_ERROR_COMPILE, "only functions can be added");
@@ -56,7 +52,7 @@ TEST_ONCE(errors_and_faults_name_the_source_that_they_are_in) {
 }
 
 TEST_ONCE(helpers_of_either_form_serve_a_gpujs_kernel_and_its_map) {
-    gpuc_context *context = open_with_cache();
+    gpuc_context *context = open_with_cache(test_path("cache"));
     CHECK_ERROR(gpuc_add_functions(context, "function(a) { return a; }", NULL), GPUC_ERROR_COMPILE, "name");
     CHECK_OK(gpuc_add_functions(context, "function half(a) { return a / 2 }", NULL));
     gpuc_kernel *kernel = gpuc_create_kernel_with(
@@ -71,14 +67,14 @@ TEST_ONCE(helpers_of_either_form_serve_a_gpujs_kernel_and_its_map) {
 }
 
 TEST_ONCE(operators_do_not_see_added_functions) {
-    gpuc_context *context = open_with_cache();
+    gpuc_context *context = open_with_cache(test_path("cache"));
     CHECK_OK(gpuc_add_functions(context, "auto max(auto a, auto b) { return 77; }", NULL));
     CHECK_VALUES(gpuc_relu(gpuc_from_host(context, GPUC_F32, GPUC_SHAPE(2), (float[]){-1, 2})), 0, 2);
     gpuc_close(context);
 }
 
 TEST(native_functions_run_on_vulkan_alone) {
-    gpuc_context *context = open_with_cache();
+    gpuc_context *context = open_with_cache(test_path("cache"));
     const char *mistaken = "float twice(float x) {\n    return y;\n}";
     gpuc_status status = gpuc_add_native_functions(context, mistaken, "twice.glsl");
     if (on_cpu() ? CHECK_OK(status) : CHECK_ERROR(status, GPUC_ERROR_COMPILE, "return y;"))

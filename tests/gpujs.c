@@ -1,5 +1,5 @@
 // Runs the kernels of tests/gpujs/cases.jsonl, whose answers come from GPU.js and from JavaScript.
-#include "support/file.h"
+#include "support/text.h"
 #include "tests/harness.h"
 
 #include <jansson.h>
@@ -112,10 +112,8 @@ static void run_case(const json_t *row, int number) {
 }
 
 TEST(kernels_give_what_javascript_gives) {
-    text lines = {0};
-    CHECK_OK(file_read("tests/gpujs/cases.jsonl", SIZE_MAX, &lines));
     int count = 0;
-    for (const char *next = text_string(&lines); *next; next += strspn(next, "\r\n")) {
+    for (const char *next = contents_of("tests/gpujs/cases.jsonl").bytes; *next; next += strspn(next, "\r\n")) {
         size_t length = strcspn(next, "\r\n");
         json_t *row = json_loadb(next, length, 0, NULL);
         if (CHECK(row != NULL))
@@ -124,5 +122,4 @@ TEST(kernels_give_what_javascript_gives) {
         next += length;
     }
     CHECK(count == CASE_COUNT);
-    text_free(&lines);
 }

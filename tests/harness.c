@@ -7,6 +7,7 @@
 #include "tests/runner.h"
 
 #include <CUnit/CUnit.h>
+#include <glob.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,7 +81,7 @@ void *test_memory(size_t count, size_t size) {
     return current.allocations[current.allocation_count++] = memory;
 }
 
-static const char *take_text(text *buffer) {
+static char *take_text(text *buffer) {
     char *copy = memcpy(test_memory(buffer->length, 1), text_string(buffer), buffer->length);
     text_free(buffer);
     return copy;
@@ -121,6 +122,27 @@ const char *test_file(const char *name, const void *bytes, size_t size) {
     return path;
 }
 
+const char *text_file(const char *name, const char *contents) {
+    return test_file(name, contents, strlen(contents));
+}
+
+whole_file contents_of(const char *path) {
+    text contents = {0};
+    CHECK_OK(file_read(path, SIZE_MAX, &contents));
+    size_t size = contents.length;
+    return (whole_file){take_text(&contents), size};
+}
+
+file_list files_matching(const char *pattern) {
+    glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    file_list list = {test_memory(found.gl_pathc, sizeof *list.paths), found.gl_pathc};
+    for (size_t i = 0; i < list.count; i++)
+        list.paths[i] = test_format("%s", found.gl_pathv[i]);
+    globfree(&found);
+    return list;
+}
+
 float *random_floats(size_t count, float low, float high) {
     float *numbers = test_memory(count, sizeof(float));
     for (size_t i = 0; i < count; i++) {
@@ -130,19 +152,14 @@ float *random_floats(size_t count, float low, float high) {
     return numbers;
 }
 
-static const char *contents_of(const char *path) {
-    text contents = {0};
-    CHECK_OK(file_read(path, SIZE_MAX, &contents));
-    return take_text(&contents);
-}
-
 command_result run_command(const char *format, ...) {
     const char *command;
     FORMATTED(format, command);
     const char *out = test_path("stdout");
     const char *err = test_path("stderr");
     int status = system(test_format("(%s) </dev/null >%s 2>%s", command, out, err));
-    command_result result = {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents_of(out), contents_of(err)};
+    command_result result = {WIFEXITED(status) ? WEXITSTATUS(status) : -1, contents_of(out).bytes,
+                             contents_of(err).bytes};
     CHECK_THAT(!strstr(result.err, "vulkan validation") && !strstr(result.err, "Sanitizer"), "%s: %s", command,
                result.err);
     return result;
@@ -174,6 +191,10 @@ gpuc_context *open_with_settings(const char *settings) {
     setenv("GPUC_VULKAN", usual, 1);
     CHECK_THAT(context != NULL, "%s", gpuc_last_error()->message);
     return context;
+}
+
+gpuc_context *open_with_cache(const char *folder) {
+    return gpuc_open_with(GPUC_OPTIONS(gpuc_context_options, .cache_dir = folder));
 }
 
 void test_skip(const char *format, ...) {

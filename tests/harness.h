@@ -61,6 +61,9 @@ bool on_cpu(void);
 // or on the same device as `gpu` if there are none.
 gpuc_context *open_with_settings(const char *settings);
 
+// The same on the device of `gpu`, with this folder as its cache.
+gpuc_context *open_with_cache(const char *folder);
+
 // Sets an environment variable, or unsets it if `value` is NULL, until the test ends.
 void set_variable(const char *name, const char *value);
 
@@ -69,6 +72,21 @@ void *test_memory(size_t count, size_t size);
 const char *test_format(const char *format, ...) PRINTF_LIKE(1, 2);
 const char *test_path(const char *name);
 const char *test_file(const char *name, const void *bytes, size_t size); // writes it, and gives its path
+const char *text_file(const char *name, const char *contents);
+
+typedef struct whole_file {
+    char *bytes; // with a zero after them
+    size_t size;
+} whole_file;
+
+typedef struct file_list {
+    const char **paths;
+    size_t count;
+} file_list;
+
+// These last until the test ends too. A file that cannot be read fails the test, and is empty.
+whole_file contents_of(const char *path);
+file_list files_matching(const char *pattern);
 
 int occurrences(const char *whole, const char *part); // they may overlap
 

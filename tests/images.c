@@ -2,7 +2,7 @@
 // Pillow, and are 32 by 16 pixels in four plain quarters.
 #include "tests/samples.h"
 
-#include "support/file.h"
+#include "support/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -174,20 +174,18 @@ CPU_TEST(every_kind_of_jpeg_loads) {
 CPU_TEST(a_photo_is_turned_as_its_exif_says) {
     static const char *const orders[] = {"0123", "0123", "1032", "3210", "2301",
                                          "0213", "2031", "3120", "1302", "0123"};
-    text plain = {0};
-    CHECK_OK(file_read("tests/images/baseline.jpg", SIZE_MAX, &plain));
+    whole_file plain = contents_of("tests/images/baseline.jpg");
     for (int code = 0; code < (int)COUNT_OF(orders); code++) {
         const unsigned char little[] = {'I', 'I', 42, 0, 8, 0, 0, 0, 1, 0, 0x12, 1, 3, 0, 1, 0, 0, 0, code, 0, 0, 0};
         const unsigned char big[] = {'M', 'M', 0, 42, 0, 0, 0, 8, 0, 1, 1, 0x12, 0, 3, 0, 0, 0, 1, 0, code, 0, 0};
         text file = {0};
         text_append(&file, (unsigned char[]){0xFF, 0xD8, 0xFF, 0xE1, 0, 8 + sizeof big, 'E', 'x', 'i', 'f', 0, 0}, 12);
         text_append(&file, code % 2 ? little : big, sizeof big);
-        text_append(&file, plain.data + 2, plain.length - 2);
+        text_append(&file, plain.bytes + 2, plain.size - 2);
         check_quarters(test_file("misnamed.png", file.data, file.length), code >= 5 && code <= 8 ? 32 : 16, 3,
                        orders[code]);
         text_free(&file);
     }
-    text_free(&plain);
 }
 
 // ---- Failures
@@ -196,14 +194,13 @@ CPU_TEST(a_file_that_is_cut_short_or_damaged_is_refused) {
     const char *paths[] = {png_file((png_kind){.colour_type = RGB, .depth = 8}, HEIGHT), "tests/images/baseline.jpg",
                            "tests/images/progressive.jpg"};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        text whole = {0};
-        CHECK_OK(file_read(paths[i], SIZE_MAX, &whole));
-        for (size_t size = 8; size + 2 < whole.length; size += 17)
-            CHECK_ERROR(!gpuc_load_image(gpu, test_file("cut", whole.data, size)), GPUC_ERROR_FILE_FORMAT, "truncated");
-        whole.data[i == 0 ? whole.length - 30 : 3] ^= 0x21;
-        CHECK_ERROR(!gpuc_load_image(gpu, test_file("bad", whole.data, whole.length)), GPUC_ERROR_FILE_FORMAT,
+        whole_file whole = contents_of(paths[i]);
+        for (size_t size = 8; size + 2 < whole.size; size += 17)
+            CHECK_ERROR(!gpuc_load_image(gpu, test_file("cut", whole.bytes, size)), GPUC_ERROR_FILE_FORMAT,
+                        "truncated");
+        whole.bytes[i == 0 ? whole.size - 30 : 3] ^= 0x21;
+        CHECK_ERROR(!gpuc_load_image(gpu, test_file("bad", whole.bytes, whole.size)), GPUC_ERROR_FILE_FORMAT,
                     "damaged");
-        text_free(&whole);
     }
     CHECK_ERROR(!gpuc_load_image(gpu, png_file((png_kind){.colour_type = RGB, .depth = 8}, 1 << 30)),
                 GPUC_ERROR_UNSUPPORTED, "9 by 1073741824 pixels, and the limit is 268435456");

@@ -5,7 +5,6 @@
 #include "tests/whole_jobs.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -30,19 +29,14 @@ static bool takes_every_fault(void) {
     return getenv("GPUC_TEST_EVERY_FAULT") != NULL;
 }
 
-// Gives how many match. `action` may be NULL.
-static size_t for_each_file(const char *pattern, int (*action)(const char *path)) {
-    glob_t found = {0};
-    glob(pattern, 0, NULL, &found);
-    size_t count = found.gl_pathc;
-    for (size_t i = 0; action && i < count; i++)
-        CHECK(action(found.gl_pathv[i]) == 0);
-    globfree(&found);
-    return count;
+static size_t count_files(const char *pattern) {
+    return files_matching(pattern).count;
 }
 
-static size_t count_files(const char *pattern) {
-    return for_each_file(pattern, NULL);
+static void change_files(const char *pattern, int (*action)(const char *path)) {
+    file_list found = files_matching(pattern);
+    for (size_t i = 0; i < found.count; i++)
+        CHECK(action(found.paths[i]) == 0);
 }
 
 // What a round must give back. A driver opens files when it likes, so descriptors are counted only on `cpu`.
@@ -97,7 +91,7 @@ typedef struct round_result {
 static round_result run_round(const sweep *plan, const whole_job *job, workspace *place, long allowed) {
     const char *round = test_format("%s, after %ld requests", job->name, allowed);
     if (plan->is_cold) {
-        for_each_file(test_path("cache/*"), remove);
+        change_files(test_path("cache/*"), remove);
         rmdir(test_path("cache"));
     }
     holdings before = count_holdings();
@@ -235,7 +229,7 @@ CPU_TEST(the_system_may_refuse_a_descriptor_a_mapping_a_thread_or_a_process) {
 
 // Gives the wait status of a new process that compiles, and is killed at that step if it gets so far.
 static int compile_in_a_child(workspace place, long steps) {
-    for_each_file(test_path("cache/*.plan"), remove);
+    change_files(test_path("cache/*.plan"), remove);
     pid_t child = fork();
     if (child == 0) {
         injector_start((fault){FAULT_DEATH, steps, false});
@@ -265,8 +259,8 @@ CPU_TEST(a_process_may_be_killed_at_any_step_and_a_later_one_clears_up) {
 
     test_file("temporary/gpuc-master", "", 0);
     CHECK(symlink(place.folder, test_path("temporary/gpuc-scratch-a1b2c3")) == 0);
-    for_each_file(test_path("temporary/*"), make_old);
-    for_each_file(test_path("cache/*"), make_old);
+    change_files(test_path("temporary/*"), make_old);
+    change_files(test_path("cache/*"), make_old);
     make_old(place.folder);
     CHECK(compile_in_a_child(place, LONG_MAX) == 0);
     left = count_holdings();

@@ -20,11 +20,10 @@
 // A comment such as `// ^ error: message` expects that diagnostic on the line above, at the caret's column. Any other
 // diagnostic fails the case. Lines count from the one after the title.
 #include "support/dtype.h"
-#include "support/file.h"
+#include "support/text.h"
 #include "tests/harness.h"
 
 #include <ctype.h>
-#include <glob.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -290,9 +289,7 @@ static void run_case(const char *path, int title_line, const char *source) {
 }
 
 static void run_file(const char *path) {
-    text contents = {0};
-    CHECK_OK(file_read(path, SIZE_MAX, &contents));
-    const char *start = test_format("\n%s", text_string(&contents));
+    const char *start = test_format("\n%s", contents_of(path).bytes);
     CHECK_THAT(strstr(start, "\n//="), "%s has no cases", path);
     for (const char *title = strstr(start, "\n//="), *end; title; title = end) {
         const char *source = title + 1 + strcspn(title + 1, "\n");
@@ -300,14 +297,11 @@ static void run_file(const char *path) {
         int line = occurrences(start, "\n") - occurrences(source, "\n");
         run_case(path, line, test_format("%.*s", end ? (int)(end - source) : (int)strlen(source), source + 1));
     }
-    text_free(&contents);
 }
 
 TEST(cases_meet_their_expectations) {
-    glob_t files;
-    if (!CHECK(glob("tests/language/*.gpuc", 0, NULL, &files) == 0))
-        return;
-    for (size_t i = 0; i < files.gl_pathc; i++)
-        run_file(files.gl_pathv[i]);
-    globfree(&files);
+    file_list files = files_matching("tests/language/*.gpuc");
+    CHECK(files.count > 0);
+    for (size_t i = 0; i < files.count; i++)
+        run_file(files.paths[i]);
 }

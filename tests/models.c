@@ -76,8 +76,7 @@ TEST(llama_gives_pytorchs_tokens_and_compiles_only_for_the_first) {
 }
 
 CPU_TEST(the_perplexity_is_pytorchs) {
-    const char *text = recorded(gpt2, "prompt");
-    const char *out = generate(gpt2, test_format("--perplexity %s", test_file("text", text, strlen(text)))).out;
+    const char *out = generate(gpt2, test_format("--perplexity %s", text_file("text", recorded(gpt2, "prompt")))).out;
     double found = strtod(out + strcspn(out, " "), NULL), expected = strtod(recorded(gpt2, "perplexity"), NULL);
     CHECK_THAT(fabs(found / expected - 1) <= 1e-4, "expected %g, but got %s", expected, out);
 }

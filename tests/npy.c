@@ -1,7 +1,7 @@
 // Reading and writing .npy files. The files are spelled out here byte by byte, or were written by NumPy.
 #include "tests/samples.h"
 
-#include "support/file.h"
+#include "support/text.h"
 
 #include <string.h>
 
@@ -101,33 +101,28 @@ TEST(bfloat16_saves_as_float32) {
 }
 
 TEST(a_file_cut_anywhere_is_refused) {
-    text whole = {0};
-    CHECK_OK(file_read(numpy_file, SIZE_MAX, &whole));
-    for (size_t length = 0; length < whole.length; length++) {
+    whole_file whole = contents_of(numpy_file);
+    for (size_t length = 0; length < whole.size; length++) {
         const char *cause = length == 0 ? "empty" : length < 6 ? "not a .npy file" : "truncated";
-        CHECK_ERROR(!gpuc_load_npy(gpu, test_file("cut.npy", whole.data, length)), GPUC_ERROR_FILE_FORMAT, cause);
+        CHECK_ERROR(!gpuc_load_npy(gpu, test_file("cut.npy", whole.bytes, length)), GPUC_ERROR_FILE_FORMAT, cause);
     }
     CHECK_ERROR(true, GPUC_ERROR_FILE_FORMAT, "cut.npy: the file is truncated: f32 [8] takes 32 bytes, and 31 follow");
-    text_free(&whole);
 }
 
 TEST(a_damaged_header_is_refused_or_changes_nothing) {
-    text whole = {0};
-    if (!CHECK_OK(file_read(numpy_file, SIZE_MAX, &whole)))
-        return;
-    for (size_t at = 0; at < 72; at++) {
-        char original = whole.data[at];
+    whole_file whole = contents_of(numpy_file);
+    for (size_t at = 0; at < 72 && CHECK(at < whole.size); at++) {
+        char original = whole.bytes[at];
         for (const char *damage = "\xFF' 9("; *damage; damage++) {
-            whole.data[at] = *damage;
-            gpuc_tensor *x = gpuc_load_npy(gpu, test_file("damaged.npy", whole.data, whole.length));
+            whole.bytes[at] = *damage;
+            gpuc_tensor *x = gpuc_load_npy(gpu, test_file("damaged.npy", whole.bytes, whole.size));
             if (x)
                 CHECK_TYPE(x, GPUC_F32, GPUC_SHAPE(8));
             else
                 CHECK(strstr(gpuc_last_error()->message, "damaged.npy"));
         }
-        whole.data[at] = original;
+        whole.bytes[at] = original;
     }
-    text_free(&whole);
 }
 
 TEST(files_that_hold_no_tensor_say_what_they_hold) {

@@ -2,19 +2,16 @@
 #include "tests/harness.h"
 #include "tests/onnx_cases.h"
 
-#include <glob.h>
 #include <string.h>
 
 TEST_ONCE(a_sample_of_node_tests_gives_the_expected_outputs) {
     const char *folder = test_path("cases");
     CHECK(run_command("mkdir %s && tar -xzf tests/onnx/sample.tar.gz -C %s", folder, folder).status == 0);
-    glob_t cases;
-    if (!CHECK(glob(test_format("%s/*", folder), 0, NULL, &cases) == 0))
-        return;
-    for (size_t i = 0; i < cases.gl_pathc; i++) {
-        const char *name = strrchr(cases.gl_pathv[i], '/') + 1;
-        gpuc_status status = run_onnx_case(gpu, cases.gl_pathv[i], NULL);
+    file_list cases = files_matching(test_format("%s/*", folder));
+    CHECK(cases.count > 0);
+    for (size_t i = 0; i < cases.count; i++) {
+        const char *name = strrchr(cases.paths[i], '/') + 1;
+        gpuc_status status = run_onnx_case(gpu, cases.paths[i], NULL);
         CHECK_THAT(status == GPUC_OK || skipped_for_a_type(status, name), "%s: %s", name, gpuc_last_error()->message);
     }
-    globfree(&cases);
 }

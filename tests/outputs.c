@@ -47,7 +47,7 @@ TEST(a_map_gives_named_outputs_that_outlive_the_kernel_and_share_its_faults) {
 }
 
 TEST_ONCE(kernels_that_differ_only_in_their_maps_share_no_cache_entry) {
-    gpuc_context *context = gpuc_open_with(GPUC_OPTIONS(gpuc_context_options, .cache_dir = test_path("cache")));
+    gpuc_context *context = open_with_cache(test_path("cache"));
     const char *source = "int up(int a) { return a + 1; } int down(int a) { return a - 1; }"
                          "int f(int a) { return up(a) * down(a); }";
     const char *maps[] = {"x=up", "x=down"};

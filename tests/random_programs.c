@@ -6,8 +6,7 @@
 #include <unistd.h>
 
 TEST(random_programs_give_what_c_and_node_give) {
-    const char *build = getenv("GPUC_BUILD");
-    const char *program = test_format("%s/random-programs", build ? build : "build");
+    const char *program = test_format("%s/random-programs", getenv("GPUC_BUILD"));
     if (!test_needs(access(program, X_OK) == 0, "the program random-programs") || !test_needs_program("cc"))
         return;
     test_needs_program("node");                     // without it, the programs in the GPU.js form are left out

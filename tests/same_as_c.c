@@ -1,6 +1,5 @@
 // The files in tests/same_as_c/ are both kernels and C. Each function `int name(int x, int y, const int a[])` in them
 // is run on the device and as the system's C compiler builds it, for a grid of x and y, and the two must agree exactly.
-#include "support/file.h"
 #include "tests/harness.h"
 
 #include <dlfcn.h>
@@ -64,10 +63,8 @@ static void compare_file(const char *path) {
     void *library = build_as_c(path);
     if (!CHECK(library != NULL))
         return;
-    text source = {0};
-    CHECK_OK(file_read(path, SIZE_MAX, &source));
     int count = 0;
-    for (const char *next = text_string(&source); (next = strstr(next, "\nint ")); next++, count++) {
+    for (const char *next = contents_of(path).bytes; (next = strstr(next, "\nint ")); next++, count++) {
         const char *name = test_format("%.*s", (int)strcspn(next + 5, "("), next + 5);
         union {
             void *symbol;
@@ -77,7 +74,6 @@ static void compare_file(const char *path) {
             compare(path, name, found.function, &given);
     }
     CHECK(count > 0);
-    text_free(&source);
     dlclose(library);
 }
 

@@ -1,5 +1,5 @@
 // Tokenizers, against ids that the tokenizers package gave. tests/peers/compare_tokenizer.py has the real models.
-#include "support/file.h"
+#include "support/text.h"
 #include "tests/harness.h"
 
 #include <jansson.h>
@@ -73,17 +73,15 @@ static void check_case(const json_t *row) {
 }
 
 TEST_ONCE(ids_and_text_are_those_of_the_tokenizers_package) {
-    text cases = {0};
-    CHECK_OK(file_read("tests/tokenizer/cases.jsonl", 1 << 20, &cases));
+    const char *cases = contents_of("tests/tokenizer/cases.jsonl").bytes;
     int count = 0;
-    for (const char *line = text_string(&cases), *end; (end = strchr(line, '\n')) != NULL; line = end + 1, count++) {
+    for (const char *line = cases, *end; (end = strchr(line, '\n')) != NULL; line = end + 1, count++) {
         json_t *row = json_loadb(line, (size_t)(end - line), JSON_ALLOW_NUL, NULL);
         if (CHECK(row))
             check_case(row);
         json_decref(row);
     }
     CHECK(count == 20);
-    text_free(&cases);
 }
 
 TEST_ONCE(merges_go_by_rank_and_then_from_the_left) {
@@ -216,6 +214,6 @@ TEST_ONCE(a_corrupt_file_is_refused_with_its_cause) {
                                            {"version https://git-lfs.github.com", "git lfs pull"},
                                            {"{\"a\": 0}", "has no \"model\""}};
     for (size_t i = 0; i < COUNT_OF(files); i++)
-        CHECK_ERROR(!gpuc_open_tokenizer(test_file("tokenizer.json", files[i][0], strlen(files[i][0]))),
-                    GPUC_ERROR_FILE_FORMAT, files[i][1]);
+        CHECK_ERROR(!gpuc_open_tokenizer(text_file("tokenizer.json", files[i][0])), GPUC_ERROR_FILE_FORMAT,
+                    files[i][1]);
 }

@@ -50,7 +50,7 @@ static gpuc_status launch(device *self, const device_launch *request) {
 }
 
 static gpuc_context *open_scripted(void) {
-    gpuc_context *context = gpuc_open_with(GPUC_OPTIONS(gpuc_context_options, .cache_dir = test_path("cache")));
+    gpuc_context *context = open_with_cache(test_path("cache"));
     target *limits = &context->device->target; // so that on any GPU a launch has the workgroup size that is asked for
     limits->max_workgroup_size = 128;
     limits->workgroup_size = 64;

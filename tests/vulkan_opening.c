@@ -1,8 +1,6 @@
 // Choosing and opening a Vulkan device, and what the settings make of it.
 #include "tests/vulkan_fixture.h"
 
-#include <stdlib.h>
-
 static void remember_first(const gpuc_device_info *info, void *state) {
     const char **first = state;
     if (!*first)
@@ -17,22 +15,14 @@ TEST(a_bad_index_names_the_devices) {
     CHECK_ERROR(true, GPUC_ERROR_DEVICE_INIT, first);
 }
 
-// Opens a device while one variable of the environment has another value.
-static device *open_with_variable(const char *name, const char *value) {
-    const char *usual = getenv(name) ? test_format("%s", getenv(name)) : NULL;
-    setenv(name, value, 1);
-    device *opened = open_device(VULKAN_BEST_DEVICE, "");
-    if (usual)
-        setenv(name, usual, 1);
-    else
-        unsetenv(name);
-    return opened;
+TEST(a_missing_driver_says_what_to_install) {
+    set_variable("VK_DRIVER_FILES", test_path("none.json"));
+    CHECK_ERROR(!open_device(VULKAN_BEST_DEVICE, ""), GPUC_ERROR_VULKAN_NOT_SUPPORTED, "mesa-vulkan-drivers");
 }
 
-TEST(a_missing_driver_or_layer_says_what_to_install) {
-    CHECK_ERROR(!open_with_variable("VK_DRIVER_FILES", test_path("none.json")), GPUC_ERROR_VULKAN_NOT_SUPPORTED,
-                "mesa-vulkan-drivers");
-    CHECK_ERROR(!open_with_variable("VK_LAYER_PATH", test_path("")), GPUC_ERROR_DEVICE_INIT, "vulkan-validationlayers");
+TEST(a_missing_layer_says_what_to_install) {
+    set_variable("VK_LAYER_PATH", test_path(""));
+    CHECK_ERROR(!open_device(VULKAN_BEST_DEVICE, ""), GPUC_ERROR_DEVICE_INIT, "vulkan-validationlayers");
 }
 
 static void has_the_forced_target(void) {

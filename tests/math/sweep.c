@@ -1,6 +1,5 @@
 // `make test-math`: every math function over a dense sweep, held to the worst error that docs/math.md gives for it.
 // $MATH may name some functions, such as "pow Math.pow".
-#include "support/file.h"
 #include "tests/math_comparison.h"
 
 #include <math.h>
@@ -27,14 +26,6 @@ static const char *name_of(const function *row) {
 }
 
 // ---- The manual
-
-static const char *read_manual(void) {
-    text page = {0};
-    CHECK_OK(file_read("docs/math.md", SIZE_MAX, &page));
-    const char *copy = test_format("%s", text_string(&page));
-    text_free(&page);
-    return copy;
-}
 
 // The line of a table under this heading that names the function, or NULL.
 static const char *find_line(const char *manual, const char *heading, const char *name) {
@@ -70,7 +61,7 @@ static bool is_chosen(const function *row) {
 }
 
 static void sweep(const precision *format) {
-    const char *manual = read_manual();
+    const char *manual = contents_of("docs/math.md").bytes;
     int swept = 0;
     const function *row;
     for (size_t i = 0; (row = function_at(i)); i++) {
