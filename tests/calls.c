@@ -1,18 +1,9 @@
 // Creating kernels, their settings, and matching a call's arguments to them.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include <string.h>
 
 static const char digits[] = "float digits(float a, float b, float c) { return 100 * a + 10 * b + c; }";
-
-static gpuc_tensor *pair(float first, float second) {
-    return gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(2), (float[]){first, second});
-}
-
-static bool has_shape(const gpuc_tensor *tensor, gpuc_shape expected) {
-    gpuc_shape shape = gpuc_tensor_shape(tensor);
-    return shape.rank == expected.rank && memcmp(shape.sizes, expected.sizes, sizeof shape.sizes) == 0;
-}
 
 TEST(a_kernel_lists_its_parameters) {
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "int pick(double table[], auto i) { return table[i]; }");
@@ -35,10 +26,10 @@ TEST(named_arguments_go_first_and_the_others_fill_the_rest) {
 
 TEST(arguments_mix_numbers_and_tensors) {
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, digits);
-    CHECK_VALUES(gpuc_call(kernel, pair(1, 2), (bool)true, -3), 107, 207);
+    CHECK_VALUES(gpuc_call(kernel, FLOATS(1, 2), (bool)true, -3), 107, 207);
     CHECK_VALUES(gpuc_call(kernel, 0, 0, INT64_C(1) << 40), 0x1p40);
-    gpuc_tensor *reversed = gpuc_view(pair(1, 2), GPUC_SHAPE(2, 1), (int64_t[]){-1, 0}, 1);
-    CHECK_VALUES(gpuc_call(kernel, reversed, pair(3, 4), 0.5), 230.5, 240.5, 130.5, 140.5);
+    gpuc_tensor *reversed = gpuc_view(FLOATS(1, 2), GPUC_SHAPE(2, 1), (int64_t[]){-1, 0}, 1);
+    CHECK_VALUES(gpuc_call(kernel, reversed, FLOATS(3, 4), 0.5), 230.5, 240.5, 130.5, 140.5);
     gpuc_destroy_kernel(kernel);
 }
 
@@ -65,7 +56,8 @@ TEST(the_output_is_set_x_first_or_in_tensor_order) {
     CHECK_OK(gpuc_set_shape(kernel, GPUC_SHAPE(3, 2)));
     CHECK_ERROR(gpuc_set_output(kernel, 1, -1), GPUC_ERROR_INVALID_SHAPE, "negative");
     gpuc_tensor *tall = gpuc_call(kernel);
-    CHECK(has_shape(wide, GPUC_SHAPE(2, 3)) && has_shape(tall, GPUC_SHAPE(3, 2)));
+    CHECK_TYPE(wide, GPUC_I32, GPUC_SHAPE(2, 3));
+    CHECK_TYPE(tall, GPUC_I32, GPUC_SHAPE(3, 2));
     CHECK_VALUES(wide, 0, 1, 2, 10, 11, 12);
     CHECK_VALUES(tall, 0, 1, 10, 11, 20, 21);
     gpuc_destroy_kernel(kernel);
@@ -115,9 +107,9 @@ TEST(a_constant_holds_its_storage_until_it_is_replaced) {
     uint64_t start = gpuc_get_stats(gpu)->tensor_bytes;
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "float f(int i) { return this.constants.table[i]; }");
     gpuc_scope scope = gpuc_scope_begin(gpu);
-    CHECK_OK(gpuc_set_constant(kernel, "table", pair(1, 2)));
-    CHECK_OK(gpuc_set_constant(kernel, "table", pair(3, 4)));
-    CHECK_OK(gpuc_set_constant(kernel, "unused", pair(5, 6)));
+    CHECK_OK(gpuc_set_constant(kernel, "table", FLOATS(1, 2)));
+    CHECK_OK(gpuc_set_constant(kernel, "table", FLOATS(3, 4)));
+    CHECK_OK(gpuc_set_constant(kernel, "unused", FLOATS(5, 6)));
     gpuc_scope_end(scope);
     CHECK(gpuc_get_stats(gpu)->tensor_bytes == start + 2 * sizeof(float));
     gpuc_tensor *result = gpuc_call(kernel, 1);
@@ -130,7 +122,7 @@ TEST(a_queued_call_holds_its_arguments) {
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "x + 1");
     gpuc_tensor *results[8];
     for (int i = 0; i < 8; i++) {
-        gpuc_tensor *x = pair((float)i, (float)-i);
+        gpuc_tensor *x = FLOATS((float)i, (float)-i);
         results[i] = gpuc_call(kernel, x);
         gpuc_release(x);
     }
@@ -144,7 +136,7 @@ TEST(empty_arguments_give_an_empty_result_or_an_empty_sum) {
     gpuc_kernel *each = gpuc_create_kernel(gpu, "x + 1");
     gpuc_kernel *total = gpuc_create_kernel(gpu, "sum(x) + 1");
     gpuc_stats before = *gpuc_get_stats(gpu);
-    CHECK(has_shape(gpuc_call(each, empty), GPUC_SHAPE(0, 3)));
+    CHECK_TYPE(gpuc_call(each, empty), GPUC_F32, GPUC_SHAPE(0, 3));
     CHECK(gpuc_get_stats(gpu)->calls == before.calls + 1 && gpuc_get_stats(gpu)->launches == before.launches);
     CHECK_VALUES(gpuc_call(total, empty), 1);
     CHECK(gpuc_get_stats(gpu)->launches > before.launches);

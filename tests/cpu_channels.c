@@ -1,5 +1,5 @@
 // Elements that are 2, 3 or 4 apart, as an image's are, which the C emitter moves with shuffles.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include <string.h>
 
@@ -30,11 +30,9 @@ static void check_channels(const char *type, gpuc_dtype dtype, int channels, con
     gpuc_tensor *all = gpuc_from_host(gpu, dtype, GPUC_SHAPE(count + 1), dtype == GPUC_U8 ? (void *)bytes : floats);
     gpuc_value pixels = GPUC_VALUE(gpuc_view(all, GPUC_SHAPE(PIXELS, channels), NULL, 1));
     CHECK_CLOSE(gpuc_invoke(kernel, &pixels, 1, NULL), expected, (size_t)count, 0);
-    gpuc_code **code = gpuc_emit(kernel, &pixels, 1, NULL, GPUC_CODE_C);
-    const char *launch = code ? strstr(code[0]->data, "void launch_1") : NULL;
+    const char *launch = strstr(emitted(kernel, &pixels, 1, GPUC_CODE_C), "void launch_1");
     CHECK_THAT(launch && strstr(launch, mover) && !strstr(launch, "strided_"), "%d of %s: no %s", channels, type,
                mover);
-    gpuc_free(code);
     gpuc_destroy_kernel(kernel);
 }
 

@@ -21,20 +21,9 @@ static gpuc_tensor *run(gpuc_context *context, const char *source, gpuc_tensor *
     return run_as(context, source, x, GPUC_DTYPE_AUTO);
 }
 
-// All of a call's launches, one after another.
-static const char *listing(gpuc_kernel *kernel, const gpuc_value *arguments, size_t count, gpuc_code_format format) {
-    gpuc_code **pieces = gpuc_emit(kernel, arguments, count, NULL, format);
-    const char *joined = "";
-    CHECK_THAT(pieces, "%s", gpuc_last_error()->message);
-    for (int i = 0; pieces && pieces[i]; i++)
-        joined = test_format("%s%s", joined, pieces[i]->data);
-    gpuc_free(pieces);
-    return joined;
-}
-
 static const char *glsl_of(gpuc_context *context, const char *source, gpuc_tensor *x) {
     gpuc_kernel *kernel = gpuc_create_kernel(context, source);
-    const char *glsl = listing(kernel, &(gpuc_value){.as.tensor = x}, 1, GPUC_CODE_GLSL);
+    const char *glsl = emitted(kernel, &(gpuc_value){.as.tensor = x}, 1, GPUC_CODE_GLSL);
     gpuc_destroy_kernel(kernel);
     return glsl;
 }
@@ -233,17 +222,10 @@ TEST(an_empty_tensor_reads_as_zero) {
 
 // ---- Literals and arithmetic
 
-static gpuc_tensor *counting_ints(gpuc_context *context, int count) {
-    int32_t *numbers = test_memory((size_t)count, sizeof *numbers);
-    for (int i = 0; i < count; i++)
-        numbers[i] = i;
-    return gpuc_from_host(context, GPUC_I32, GPUC_SHAPE(count), numbers);
-}
-
 static gpuc_tensor *from_table(const char *type, int count, const char *literals) {
     const char *source =
         test_format("const %s table[] = {%s};\n%s f(int i) { return table[i]; }", type, literals, type);
-    return run(gpu, source, counting_ints(gpu, count));
+    return run(gpu, source, counting_as(gpu, GPUC_I32, GPUC_SHAPE(count)));
 }
 
 // These tables are short enough to stand in the code.
@@ -280,7 +262,7 @@ TEST(long_tables_are_passed_with_the_parameters) {
                                      "const float squares[] = {%s};\n"
                                      "float f(int i) { return (skips[i %% 5] ? 0 : steps[i %% 6]) + squares[i]; }",
                                      gpuc_device(gpu)->has_long ? "long" : "int", squares);
-    gpuc_tensor *indexes = counting_ints(gpu, LENGTH + 1);
+    gpuc_tensor *indexes = counting_as(gpu, GPUC_I32, GPUC_SHAPE(LENGTH + 1));
     CHECK(on_cpu() || !strstr(glsl_of(gpu, source, indexes), "808201"));
     check_same(run(gpu, source, indexes), expected, LENGTH + 1);
 }
@@ -288,12 +270,13 @@ TEST(long_tables_are_passed_with_the_parameters) {
 VULKAN_TEST(a_table_that_cannot_be_passed_is_refused) {
     gpuc_context *context = open_with_settings("small-bindings");
     static const char source[] = "const float curve[2000] = {1, 2};\nfloat f(int i) { return curve[i]; }";
-    CHECK_ERROR(!run(context, source, counting_ints(context, 3)), GPUC_ERROR_UNSUPPORTED, "2000 constants of 'curve'");
+    CHECK_ERROR(!run(context, source, counting_as(context, GPUC_I32, GPUC_SHAPE(3))), GPUC_ERROR_UNSUPPORTED,
+                "2000 constants of 'curve'");
     gpuc_close(context);
 }
 
 TEST(a_conversion_there_and_back_rounds) {
-    gpuc_tensor *x = gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(2), (int32_t[]){89855766, 16777217});
+    gpuc_tensor *x = INTS(89855766, 16777217);
     CHECK_SAME(run(gpu, "int f(int x) { return (float)x; }", x), 89855768, 16777216);
     CHECK_SAME(run(gpu, "uint f(uint x) { return (float)x; }", x), 89855768, 16777216);
     CHECK_SAME(run(gpu, "bool f(int x) { return (float)x == (float)(x - 1); }", x), 1, 1);
@@ -304,14 +287,14 @@ TEST(a_conversion_there_and_back_rounds) {
 }
 
 TEST(arithmetic_with_zero_is_not_folded) {
-    gpuc_tensor *x = gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(3), (float[]){0, -0.0F, -INFINITY});
+    gpuc_tensor *x = FLOATS(0, -0.0F, -INFINITY);
     CHECK_SAME(run(gpu, "float3 f(float x) { return float3(x + 0, 0 - x, x * 0); }", x), 0, 0, 0, 0, 0, -0.0, -INFINITY,
                INFINITY, NAN);
 }
 
 TEST(infinities_do_not_cancel) {
     static const char source[] = "auto f(auto x) { return x - x; }";
-    CHECK_SAME(run(gpu, source, gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(2), (float[]){1, INFINITY})), 0, NAN);
+    CHECK_SAME(run(gpu, source, FLOATS(1, INFINITY)), 0, NAN);
     if (test_needs_type(GPUC_F64))
         CHECK_SAME(run(gpu, source, gpuc_from_host(gpu, GPUC_F64, GPUC_SHAPE(2), (double[]){1, INFINITY})), 0, NAN);
 }
@@ -322,7 +305,7 @@ TEST(carried_values_are_assigned_at_once) {
                                  "    for (int i = 0; i < turns; i++) { int first = a; a = b; b = c; c = first; }\n"
                                  "    return 100 * a + 10 * b + c;\n"
                                  "}";
-    CHECK_VALUES(run(gpu, source, counting_ints(gpu, 4)), 123, 231, 312, 123);
+    CHECK_VALUES(run(gpu, source, counting_as(gpu, GPUC_I32, GPUC_SHAPE(4))), 123, 231, 312, 123);
 }
 
 // The schedules for a GPU do not trust its division.
@@ -353,7 +336,7 @@ VULKAN_TEST(corrected_division_keeps_whole_and_special_quotients) {
 TEST(arrays_may_have_names_that_glsl_reserves) {
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "gl_Position + sampler2D * 2 + __a__b * 3 + _ * 4 + main * 5 + "
                                                   "a_name_that_is_much_longer_than_any_that_the_emitter_keeps");
-    gpuc_tensor *x = counting_ints(gpu, 3);
+    gpuc_tensor *x = counting_as(gpu, GPUC_I32, GPUC_SHAPE(3));
     CHECK_VALUES(gpuc_call(kernel, x, x, x, x, x, x), 0, 16, 32);
     gpuc_destroy_kernel(kernel);
 }
@@ -389,7 +372,7 @@ VULKAN_TEST(parameters_outgrow_push_constants_and_bindings) {
         }
         check_same(gpuc_invoke(kernel, arguments, COUNT_OF(arguments), NULL), expected, 2);
     }
-    const char *glsl = listing(kernel, arguments, COUNT_OF(arguments), GPUC_CODE_GLSL);
+    const char *glsl = emitted(kernel, arguments, COUNT_OF(arguments), GPUC_CODE_GLSL);
     CHECK(strstr(glsl, "buffer passed") && strstr(glsl, "buffer_reference"));
     gpuc_close(context);
 }
@@ -406,7 +389,7 @@ TEST(numbers_of_every_type_are_passed) {
                                 "    if (which == 4) return e - which;\n"
                                 "    return which == 5 ? (double)(f - which) : (double)(g - which);\n"
                                 "}");
-    gpuc_tensor *which = counting_ints(gpu, 7);
+    gpuc_tensor *which = counting_as(gpu, GPUC_I32, GPUC_SHAPE(7));
     for (int i = 1; i <= 5; i++) {
         int64_t large = i * 0x100000001LL;
         CHECK_SAME(gpuc_call(kernel, which, (bool)(i % 2), -i, -large, 0xF0000000U + i, 0.1 * i, 0.25 * i, large),
@@ -418,7 +401,7 @@ TEST(numbers_of_every_type_are_passed) {
 
 VULKAN_TEST(views_past_a_binding_go_by_address) {
     gpuc_context *context = open_with_settings("small-bindings");
-    gpuc_tensor *x = counting_ints(context, 3000);
+    gpuc_tensor *x = counting_as(context, GPUC_I32, GPUC_SHAPE(3000));
     gpuc_kernel *kernel = gpuc_create_kernel(context, "x + 1");
     CHECK_VALUES(gpuc_call(kernel, gpuc_view(x, GPUC_SHAPE(3), (int64_t[]){1}, 1021)), 1022, 1023, 1024);
     CHECK_VALUES(gpuc_call(kernel, gpuc_view(x, GPUC_SHAPE(3), (int64_t[]){1}, 1022)), 1023, 1024, 1025);
@@ -486,8 +469,8 @@ TEST(nested_loops_share_the_budget) {
 VULKAN_TEST(an_endless_loop_is_reported_by_a_driver_that_stops_it) {
     if (!test_needs(gpu->device->target.loop_budget > 0, "a driver that stops loops"))
         return;
-    gpuc_tensor *result =
-        run(gpu, "uint f(uint x) { while (x + 1u != x) x = x * 3u + 1u; return x; }", counting_ints(gpu, 2));
+    gpuc_tensor *result = run(gpu, "uint f(uint x) { while (x + 1u != x) x = x * 3u + 1u; return x; }",
+                              counting_as(gpu, GPUC_I32, GPUC_SHAPE(2)));
     CHECK_ERROR(gpuc_read(result, GPUC_U32, (uint32_t[2]){0}, 2) != GPUC_OK, GPUC_ERROR_LOOP_LIMIT, "loop");
 }
 
@@ -503,11 +486,11 @@ VULKAN_TEST(loops_that_are_known_to_be_short_need_no_canary) {
 VULKAN_TEST(each_format_is_listed) {
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "float twice(float prices) { return 2 * prices; }");
     gpuc_value prices = GPUC_VALUE(gpuc_placeholder(gpu, GPUC_F32, GPUC_SHAPE(100)));
-    CHECK(strstr(listing(kernel, &prices, 1, GPUC_CODE_IR), "kernel twice"));
-    const char *glsl = listing(kernel, &prices, 1, GPUC_CODE_GLSL);
+    CHECK(strstr(emitted(kernel, &prices, 1, GPUC_CODE_IR), "kernel twice"));
+    const char *glsl = emitted(kernel, &prices, 1, GPUC_CODE_GLSL);
     CHECK(strstr(glsl, "#version 450") == glsl && strstr(glsl, "readonly buffer prices") &&
           strstr(glsl, "writeonly buffer result"));
-    const char *assembly = listing(kernel, &prices, 1, GPUC_CODE_SPIRV_ASM);
+    const char *assembly = emitted(kernel, &prices, 1, GPUC_CODE_SPIRV_ASM);
     CHECK(strstr(assembly, "OpEntryPoint GLCompute") && strstr(assembly, "NoContraction"));
 
     gpuc_code **modules = gpuc_emit(kernel, &prices, 1, NULL, GPUC_CODE_SPIRV);

@@ -49,8 +49,8 @@ TEST(each_shape_of_the_average_gives_its_sums) {
 }
 
 TEST(one_plain_loop_is_accurate_on_many_rows) {
-    sample values = random_sample(GPUC_SHAPE(MANY_ROWS), ROW_MAJOR, 0, 1);
-    sample weights = random_sample(GPUC_SHAPE(MANY_ROWS), ROW_MAJOR, 0, 1);
+    sample values = random_sample(GPUC_SHAPE(MANY_ROWS), 0, 1);
+    sample weights = random_sample(GPUC_SHAPE(MANY_ROWS), 0, 1);
     double total = 0, weight = 0;
     for (size_t i = 0; i < MANY_ROWS; i++) {
         total += (double)values.at[i] * weights.at[i];

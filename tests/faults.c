@@ -1,5 +1,5 @@
 // Faults at run time: what they say, when they surface, and which results they spoil.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include "runtime/context.h"
 
@@ -18,16 +18,11 @@ static gpuc_kernel *checked_lookup(void) {
 }
 
 static gpuc_tensor *table(void) {
-    return gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(3), (float[]){10, 20, 30});
+    return FLOATS(10, 20, 30);
 }
 
 static gpuc_tensor *look_up(gpuc_kernel *lookup, int32_t index) {
     return gpuc_call(lookup, table(), gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(), &index));
-}
-
-static gpuc_status read_all(gpuc_tensor *tensor) {
-    size_t count = gpuc_tensor_count(tensor);
-    return gpuc_read(tensor, GPUC_F32, test_memory(count, sizeof(float)), count);
 }
 
 TEST(an_index_that_no_int_holds_is_not_reported_as_its_low_bits) {
@@ -164,8 +159,8 @@ TEST_ONCE(a_loop_limit_is_a_fault_of_its_own) {
     CHECK_OK(gpuc_set_loop_limit(kernel, 3));
     CHECK_ERROR(gpuc_set_loop_limit(kernel, -1), GPUC_ERROR_INVALID_ARGUMENT, "or 0 for none");
     CHECK_ERROR(gpuc_set_loop_limit(kernel, INT64_C(1) << 32), GPUC_ERROR_INVALID_ARGUMENT, "4294967296");
-    CHECK_VALUES(gpuc_call(kernel, gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(2), (int32_t[]){2, 8})), 1, 3);
-    gpuc_tensor *longer = gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(2), (int32_t[]){2, 16});
+    CHECK_VALUES(gpuc_call(kernel, INTS(2, 8)), 1, 3);
+    gpuc_tensor *longer = INTS(2, 16);
     CHECK_ERROR(read_all(gpuc_call(kernel, longer)), GPUC_ERROR_LOOP_LIMIT, "the kernel's loop limit of 3 trips");
     CHECK(gpuc_last_error()->line == 3);
     CHECK_OK(gpuc_set_loop_limit(kernel, 0));

@@ -141,7 +141,7 @@ TEST(an_exported_gelu_joins_its_product_and_a_value_on_the_way_is_kept) {
 }
 
 TEST(a_value_that_is_not_stored_is_still_rounded_to_its_type) {
-    known x = {gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(3), (float[]){2049, 300.75F, -1e6F}), GPUC_SHAPE(3), NULL, 3};
+    known x = {FLOATS(2049, 300.75F, -1e6F), GPUC_SHAPE(3), NULL, 3};
     gpuc_kernel *narrow = gpuc_create_kernel(gpu, "function(x) { return x[this.thread.x]; }");
     gpuc_set_output(narrow, 3);
     gpuc_set_result_type(narrow, GPUC_F16);
@@ -244,7 +244,7 @@ TEST(a_producer_is_not_repeated_for_every_column_of_a_product) {
 // ---- Effects
 
 TEST(nothing_is_fused_across_a_write) {
-    gpuc_tensor *state = gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(3), (float[]){1, 2, 3});
+    gpuc_tensor *state = FLOATS(1, 2, 3);
     gpuc_kernel *bump = gpuc_create_kernel(gpu, "void bump(out float x[n]) shape(n) { x[this.thread.x] += 100; }");
     begin();
     gpuc_graph_state(traced.graph, state);
@@ -257,7 +257,7 @@ TEST(nothing_is_fused_across_a_write) {
 }
 
 TEST(a_fault_names_its_own_line_and_thread) {
-    known x = {gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(6), (float[]){1, 2, 3, 4, -5, 6}), GPUC_SHAPE(6), NULL, 6};
+    known x = {FLOATS(1, 2, 3, 4, -5, 6), GPUC_SHAPE(6), NULL, 6};
     gpuc_kernel *root = gpuc_create_kernel(gpu, "float root(float x) {\n"
                                                 "    assert(x >= 0, \"negative\");\n"
                                                 "    return sqrt(x);\n"
@@ -273,16 +273,11 @@ TEST(a_fault_names_its_own_line_and_thread) {
     gpuc_destroy_kernel(root);
 }
 
-static void add_line(const char *line, void *state) {
-    const char **all = state;
-    *all = test_format("%s%s", *all, line);
-}
-
 TEST(prints_keep_their_order) {
-    known x = {gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(2), (int[]){1, 2}), GPUC_SHAPE(2), NULL, 2};
+    known x = {INTS(1, 2), GPUC_SHAPE(2), NULL, 2};
     gpuc_kernel *show = gpuc_create_kernel(gpu, "int show(int x) { printf(\"%d;\", x); return 10 * x; }");
     const char *printed = "";
-    gpuc_set_print_handler(gpu, add_line, &printed);
+    gpuc_set_print_handler(gpu, append_printed, &printed);
     begin();
     CHECK_VALUES(finish(gpuc_call(show, gpuc_call(show, input(x)))), 100, 200);
     CHECK_THAT(strcmp(printed, "1;2;10;20;") == 0, "printed %s", printed);

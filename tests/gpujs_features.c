@@ -1,5 +1,5 @@
 // What a GPU.js user does around a kernel: images, added helpers, maps, random numbers, prints and long sums.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include <string.h>
 
@@ -34,7 +34,7 @@ TEST(helpers_of_either_form_serve_kernels_of_the_other) {
         gpu, "function(a) { return flip([a[0], total(a)]); }",
         GPUC_OPTIONS(gpuc_kernel_options, .functions = "float2 flip(float2 v) { return v.yx; }\n"
                                                        "int total(int a[n]) { return a[0] + a[n - 1]; }"));
-    gpuc_tensor *numbers = gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(2), (float[]){1.5F, 4.5F});
+    gpuc_tensor *numbers = FLOATS(1.5F, 4.5F);
     CHECK_VALUES(gpuc_call(script, numbers), 5, 1.5);
     gpuc_kernel *plain = gpuc_create_kernel_with(
         gpu, "float f(float a[]) { return ratios(a, int2(1, 2))[1]; }",
@@ -70,11 +70,6 @@ TEST(math_random_draws_the_seeded_stream) {
     }
     for (int i = 0; i < 6; i++)
         CHECK(drawn[0][i] == drawn[1][i] && drawn[0][i] != drawn[0][(i + 1) % 6]);
-}
-
-static void append_printed(const char *printed, void *state) {
-    const char **all = state;
-    *all = test_format("%s%s", *all, printed);
 }
 
 TEST(console_log_prints_as_javascript_does) {
@@ -124,8 +119,8 @@ static gpuc_tensor *repeated(float number, int64_t rows) {
 }
 
 TEST(sums_need_no_output_and_a_pair_comes_once_for_each_thread) {
-    gpuc_tensor *values = gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(3), (float[]){10, 20, 30});
-    gpuc_tensor *weights = gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(3), (float[]){2, 3, 5});
+    gpuc_tensor *values = FLOATS(10, 20, 30);
+    gpuc_tensor *weights = FLOATS(2, 3, 5);
     CHECK_VALUES(gpuc_call(average_named("products", GPUC_VALUE(3)), values, weights), 230);
     gpuc_kernel *both = average_named("both", GPUC_VALUE(3));
     gpuc_set_output(both, 2);

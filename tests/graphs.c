@@ -14,7 +14,7 @@ TEST(a_graph_runs_on_new_inputs_by_name_or_in_order) {
     CHECK(gpuc_is_tracing(gpu) && gpuc_is_traced(sum) && !gpuc_is_empty(sum) && gpuc_tensor_count(sum) == 4);
     finish(graph, sum);
     CHECK(!gpuc_is_tracing(gpu) && gpuc_get_stats(gpu)->launches == launches);
-    CHECK_ERROR(gpuc_read(result_of(graph), GPUC_F32, (float[4]){0}, 4), INVALID, "a graph that has not run");
+    CHECK_ERROR(read_all(result_of(graph)), INVALID, "a graph that has not run");
     CHECK_OK(gpuc_run(graph, vector(1, 2, 3, 4), vector(10, 10, 10, 10)));
     CHECK_VALUES(gpuc_graph_result(graph, "y"), 12, 14, 16, 18);
     CHECK_OK(gpuc_run(graph, vector(1, 2, 3, 4), GPUC_NAMED("a", vector(10, 10, 10, 10))));
@@ -53,7 +53,7 @@ TEST(a_number_is_an_input_if_its_type_can_hold_it) {
 }
 
 TEST(an_input_may_be_any_view) {
-    gpuc_tensor *eight = gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(8), (float[]){0, 1, 2, 3, 4, 5, 6, 7});
+    gpuc_tensor *eight = FLOATS(0, 1, 2, 3, 4, 5, 6, 7);
     gpuc_graph *graph = adding(vector(10, 10, 10, 10));
     CHECK_OK(gpuc_run(graph, gpuc_view(eight, GPUC_SHAPE(4), NULL, 3)));
     CHECK_VALUES(result_of(graph), 13, 14, 15, 16);
@@ -110,7 +110,7 @@ TEST(outputs_may_be_fed_back_even_crosswise) {
 TEST(a_traced_tensor_cannot_be_read_or_used_outside_its_trace) {
     gpuc_graph *graph = gpuc_trace_begin(gpu);
     gpuc_tensor *x = gpuc_keep(vector_input(graph, "x"));
-    CHECK_ERROR(gpuc_read(x, GPUC_F32, (float[4]){0}, 4), INVALID, "is traced, so it has a shape but no elements");
+    CHECK_ERROR(read_all(x), INVALID, "is traced, so it has a shape but no elements");
     CHECK_ERROR(!gpuc_tensor_data(x), INVALID, "gpuc_tensor_data: the tensor is traced");
     CHECK_ERROR(gpuc_save_npy(x, test_path("x.npy")), INVALID, "is traced");
     CHECK_ERROR(gpuc_allocate(x, NULL), INVALID, "has storage");
@@ -152,7 +152,7 @@ TEST(state_is_updated_in_place_and_read_as_it_is) {
     gpuc_tensor *before = gpuc_clone(total);
     gpuc_graph_state(graph, total);
     CHECK_OK(gpuc_copy(gpuc_add(total, vector_input(graph, "x")), total));
-    CHECK_ERROR(gpuc_read(total, GPUC_F32, (float[4]){0}, 4), INVALID, "is state of the graph");
+    CHECK_ERROR(read_all(total), INVALID, "is state of the graph");
     finish(graph, before);
     gpuc_tensor *x = vector(1, 2, 3, 4);
     CHECK(gpuc_run(graph, x) == GPUC_OK && gpuc_run(graph, x) == GPUC_OK && gpuc_run(graph, total) == GPUC_OK);
@@ -246,18 +246,14 @@ TEST(the_hosts_memory_and_another_graphs_result_are_frozen_too) {
 
 // ---- Faults, prints and random numbers
 
-static void collect(const char *printed, void *state) {
-    strncat(state, printed, 20);
-}
-
 TEST(a_run_faults_prints_and_draws_as_its_calls_would) {
     gpuc_kernel *noisy = gpuc_create_kernel(gpu, "float noisy(float x) {\n"
                                                  "    assert(x >= 0, \"negative\");\n"
                                                  "    if (x == 7) printf(\"seven \");\n"
                                                  "    return x + random();\n"
                                                  "}");
-    char printed[1024] = "";
-    gpuc_set_print_handler(gpu, collect, printed);
+    const char *printed = "";
+    gpuc_set_print_handler(gpu, append_printed, &printed);
     gpuc_tensor *x = vector(7, 0, 0, 0);
     gpuc_graph *graph = gpuc_trace_begin(gpu);
     gpuc_tensor *traced = vector_input(graph, "x");
@@ -279,9 +275,9 @@ TEST(a_run_faults_prints_and_draws_as_its_calls_would) {
     CHECK_ERROR(gpuc_sync(gpu), GPUC_ERROR_ASSERTION,
                 "<source>:2:5: error: assertion failed: negative, in thread x = 2");
     CHECK_OK(gpuc_run(graph, x));
-    CHECK_OK(gpuc_read(result_of(graph), GPUC_F32, (float[4]){0}, 4));
+    CHECK_OK(read_all(result_of(graph)));
     CHECK_OK(gpuc_run(graph, derived));
-    CHECK_ERROR(gpuc_read(result_of(graph), GPUC_F32, (float[4]){0}, 4), GPUC_ERROR_ASSERTION, "negative");
+    CHECK_ERROR(read_all(result_of(graph)), GPUC_ERROR_ASSERTION, "negative");
     gpuc_set_print_handler(gpu, NULL, NULL);
     gpuc_destroy_graph(graph);
     gpuc_destroy_kernel(noisy);

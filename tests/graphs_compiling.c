@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-static gpuc_tensor *random_matrix(int64_t rows, int64_t columns) {
-    return gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(rows, columns), random_floats((size_t)(rows * columns), -1, 1));
-}
-
 // y = (1 + steps) x
 static gpuc_graph *chain(int steps, const gpuc_graph_options *options) {
     gpuc_graph *graph = gpuc_trace_begin(gpu);
@@ -96,8 +92,8 @@ static gpuc_graph *multiplying_twice(gpuc_tensor *weights) {
 
 CPU_TEST(weights_are_packed_once_for_all_calls_and_graphs_and_then_let_go) {
     const uint64_t matrix = sizeof(float[256][256]);
-    gpuc_tensor *x = random_matrix(256, 256);
-    gpuc_tensor *weights = random_matrix(256, 256);
+    gpuc_tensor *x = random_sample(GPUC_SHAPE(256, 256), -1, 1).tensor;
+    gpuc_tensor *weights = random_sample(GPUC_SHAPE(256, 256), -1, 1).tensor;
     gpuc_tensor *expected = gpuc_linear(gpuc_linear(x, weights, GPUC_NONE), weights, GPUC_NONE);
     gpuc_graph *first = multiplying_twice(weights);
     CHECK(launches_in(first) == 2 && gpuc_get_graph_stats(first)->constant_bytes == matrix);
@@ -223,7 +219,7 @@ TEST(compiling_reports_progress_and_may_be_interrupted_as_may_a_run) {
     seen.polls_left = 1;
     if (on_cpu()) {
         CHECK_ERROR(gpuc_run(graph, vector(1, 2, 3, 4)), GPUC_ERROR_INTERRUPTED, "interrupted");
-        CHECK_ERROR(gpuc_read(result_of(graph), GPUC_F32, (float[4]){0}, 4), INVALID, "failed while it was writing");
+        CHECK_ERROR(read_all(result_of(graph)), INVALID, "failed while it was writing");
     }
     gpuc_destroy_graph(graph);
     seen.polls_left = 0;

@@ -8,7 +8,7 @@ TEST(a_result_from_before_its_graph_ran_inside_a_trace_is_refused) {
     gpuc_graph *outer = gpuc_trace_begin(gpu);
     CHECK_OK(gpuc_run(inner, gpuc_add(vector_input(outer, "x"), early)));
     CHECK_ERROR(!gpuc_add(early, early), INVALID, "from before that ran inside the trace");
-    CHECK_ERROR(gpuc_read(early, GPUC_F32, (float[4]){0}, 4), INVALID, "from before that ran inside the trace");
+    CHECK_ERROR(read_all(early), INVALID, "from before that ran inside the trace");
     finish(outer, result_of(inner));
     CHECK_OK(gpuc_run(outer, early));
     CHECK_VALUES(result_of(outer), 5, 7, 9, 11);
@@ -78,7 +78,7 @@ TEST(a_run_mends_spoiled_state_only_if_it_replaces_it) {
         CHECK_ERROR(gpuc_sync(gpu), GPUC_ERROR_ASSERTION, "x > 0");
         CHECK_OK(gpuc_run(graph, vector(1, 2, 3, 4)));
         if (accumulates)
-            CHECK_ERROR(gpuc_read(state, GPUC_F32, (float[4]){0}, 4), GPUC_ERROR_ASSERTION, "x > 0");
+            CHECK_ERROR(read_all(state), GPUC_ERROR_ASSERTION, "x > 0");
         else
             CHECK_VALUES(state, 1, 2, 3, 4);
         gpuc_destroy_graph(graph);

@@ -47,9 +47,7 @@ static int64_t size_of(const gpuc_tensor *x, int axis) {
 }
 
 static gpuc_tensor *noise(program *self, gpuc_shape shape) {
-    size_t count = 1;
-    for (int axis = 0; axis < shape.rank; axis++)
-        count *= (size_t)shape.sizes[axis];
+    size_t count = count_of(shape);
     float *numbers = test_memory(count, sizeof(float));
     for (size_t i = 0; i < count; i++)
         numbers[i] = (float)roll(self, 2001) / 1000 - 1;

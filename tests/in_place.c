@@ -1,14 +1,11 @@
 // Calls that write into tensors that exist: destinations, and the `out` parameters of void kernels.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include "runtime/context.h"
 
 #include <string.h>
 
 static const gpuc_status invalid = GPUC_ERROR_INVALID_ARGUMENT;
-
-#define INTS(...) \
-    gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE((int64_t)COUNT_OF(((int32_t[]){__VA_ARGS__}))), (int32_t[]){__VA_ARGS__})
 
 #define CALL_INTO(kernel, argument, ...)                                                     \
     gpuc_invoke((kernel), (gpuc_value[]){GPUC_VALUE(argument)}, 1,                           \
@@ -21,11 +18,6 @@ static gpuc_tensor *call_into(gpuc_kernel *kernel, gpuc_tensor *argument, gpuc_t
 
 static gpuc_tensor *part(gpuc_tensor *whole, int64_t first, int64_t count, int64_t stride) {
     return gpuc_view(whole, GPUC_SHAPE(count), &stride, first);
-}
-
-static gpuc_status read_all(gpuc_tensor *tensor) {
-    size_t count = gpuc_tensor_count(tensor);
-    return gpuc_read(tensor, GPUC_F32, test_memory(count, sizeof(float)), count);
 }
 
 // Any thread that saw another's write would give a wrong number.

@@ -6,9 +6,7 @@
 #include <string.h>
 
 known blank(gpuc_shape shape) {
-    size_t count = 1;
-    for (int axis = 0; axis < shape.rank; axis++)
-        count *= (size_t)shape.sizes[axis];
+    size_t count = count_of(shape);
     return (known){NULL, shape, test_memory(count, sizeof(double)), count};
 }
 
@@ -39,19 +37,10 @@ known random_known(gpuc_dtype dtype, gpuc_shape shape, layout stored, double cen
     return made;
 }
 
-gpuc_dtype as_float(gpuc_dtype dtype) {
-    return dtype_is_float(dtype) ? dtype : GPUC_F32;
-}
-
 double broadcast_at(known x, gpuc_shape shape, size_t index) {
-    size_t place = 0, stride = 1;
-    for (int from_end = 1; from_end <= x.shape.rank; from_end++) {
-        size_t own = (size_t)x.shape.sizes[x.shape.rank - from_end], size = (size_t)shape.sizes[shape.rank - from_end];
-        place += index % size % own * stride;
-        stride *= own;
-        index /= size;
-    }
-    return x.at[place];
+    int64_t indexes[GPUC_MAX_RANK] = {0};
+    indexes_of(shape, index, indexes);
+    return x.at[position_of(x.shape, indexes, shape.rank)];
 }
 
 // Halves may be off by their one rounding, and the others by those of a sum.
@@ -60,10 +49,8 @@ static double tolerance_of(gpuc_dtype dtype) {
 }
 
 bool check_agrees(gpuc_tensor *result, gpuc_dtype dtype, known expected, const char *file, int line) {
-    for (size_t i = 0; i < expected.count && dtype_is_integer(dtype); i++) {
-        scalar wrapped = scalar_convert((scalar){.integer = (int64_t)expected.at[i]}, GPUC_I64, dtype);
-        expected.at[i] = scalar_convert(wrapped, dtype, GPUC_F64).real;
-    }
+    for (size_t i = 0; i < expected.count && dtype_is_integer(dtype); i++)
+        expected.at[i] = held_as(dtype, expected.at[i]);
     return check_type(result, dtype, expected.shape, file, line) &&
            check_close(result, expected.at, expected.count, tolerance_of(dtype), file, line);
 }

@@ -4,6 +4,11 @@
 
 #include "tests/specimens.h"
 
+typedef enum layout {
+    ROW_MAJOR,
+    SCATTERED, // a view whose first axis varies fastest and runs backwards, with gaps between the elements
+} layout;
+
 // A tensor, and its elements exactly, in row-major order.
 typedef struct known {
     gpuc_tensor *tensor;
@@ -27,9 +32,6 @@ known blank(gpuc_shape shape);
 
 #define EACH_CASE(type, given, table) for (const type *given = table; given < table + COUNT_OF(table); given++)
 // NOLINTEND(bugprone-macro-parentheses)
-
-// The type itself if it is a float, and otherwise f32.
-gpuc_dtype as_float(gpuc_dtype dtype);
 
 // The element of x that NumPy's broadcasting puts at this row-major index of `shape`.
 double broadcast_at(known x, gpuc_shape shape, size_t index);

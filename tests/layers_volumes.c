@@ -5,12 +5,9 @@
 
 // The index along each axis of a row-major element.
 static gpuc_shape index_in(gpuc_shape shape, size_t element) {
-    for (int axis = shape.rank - 1; axis >= 0; axis--) {
-        size_t size = (size_t)shape.sizes[axis];
-        shape.sizes[axis] = (int64_t)(element % size);
-        element /= size;
-    }
-    return shape;
+    gpuc_shape at = shape;
+    indexes_of(shape, element, at.sizes);
+    return at;
 }
 
 // Where a tap of a window lands within a channel of `volumes`, or -1 in the padding.

@@ -16,7 +16,7 @@ static bool has_shape(gpuc_layer *layer, gpuc_shape expected, int line) {
 #define CHECK_WRONG(layer, code, message) CHECK_ERROR(gpuc_layer_shape(layer).rank == -1, code, message)
 
 static gpuc_tensor *seeded(gpuc_shape shape) {
-    return random_sample(shape, ROW_MAJOR, -1, 1).tensor;
+    return random_sample(shape, -1, 1).tensor;
 }
 
 static gpuc_tensor *shaped(gpuc_tensor *values, gpuc_shape shape) {

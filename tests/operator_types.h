@@ -18,10 +18,6 @@ static inline bool is_tried(size_t row, gpuc_dtype dtype) {
         if (is_tried((row), dtype))
 // NOLINTEND(bugprone-macro-parentheses)
 
-static inline gpuc_dtype float_for(gpuc_dtype dtype) {
-    return dtype_is_float(dtype) ? dtype : GPUC_F32;
-}
-
 static inline const char *case_name(const char *name, gpuc_dtype dtype) {
     return test_format("%s of %s", name, gpuc_dtype_name(dtype));
 }

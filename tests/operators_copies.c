@@ -48,12 +48,6 @@ enum {
     DRAWS = 40000
 };
 
-static const double *read_draws(gpuc_tensor *tensor) {
-    double *numbers = test_memory(DRAWS, sizeof(double));
-    CHECK_OK(gpuc_read(tensor, GPUC_F64, numbers, DRAWS));
-    return numbers;
-}
-
 // The share of the draws below a limit is within five standard errors of what it should be.
 static void check_share_below(const double *draws, double limit, double share) {
     int below = 0;
@@ -65,16 +59,16 @@ static void check_share_below(const double *draws, double limit, double share) {
 
 TEST(random_numbers_have_their_distributions) {
     CHECK_OK(gpuc_set_random_seed(gpu, 11));
-    const double *uniform = read_draws(gpuc_random_uniform(gpu, GPUC_F32, GPUC_SHAPE(200, 200), -3, 5));
-    const double *normal = read_draws(gpuc_random_normal(gpu, GPUC_F32, GPUC_SHAPE(DRAWS), 10, 2));
+    const double *uniform = values_of(gpuc_random_uniform(gpu, GPUC_F32, GPUC_SHAPE(200, 200), -3, 5));
+    const double *normal = values_of(gpuc_random_normal(gpu, GPUC_F32, GPUC_SHAPE(DRAWS), 10, 2));
     for (int step = -3; step <= 5; step++)
         check_share_below(uniform, step, (step + 3) / 8.0);
     for (int step = -3; step <= 3; step++)
         check_share_below(normal, 10 + 2 * step, erfc(-step / sqrt(2)) / 2);
-    check_share_below(read_draws(gpuc_random_uniform(gpu, GPUC_BF16, GPUC_SHAPE(DRAWS), 0, 1)), 1, 1);
+    check_share_below(values_of(gpuc_random_uniform(gpu, GPUC_BF16, GPUC_SHAPE(DRAWS), 0, 1)), 1, 1);
     CHECK_OK(gpuc_set_random_seed(gpu, 11));
     CHECK_CLOSE(gpuc_random_uniform(gpu, GPUC_F32, GPUC_SHAPE(DRAWS), -3, 5), uniform, DRAWS, 0);
-    CHECK(read_draws(gpuc_random_uniform(gpu, GPUC_F32, GPUC_SHAPE(DRAWS), -3, 5))[0] != uniform[0]);
+    CHECK(values_of(gpuc_random_uniform(gpu, GPUC_F32, GPUC_SHAPE(DRAWS), -3, 5))[0] != uniform[0]);
     CHECK_ERROR(!gpuc_random_uniform(gpu, GPUC_F32, GPUC_SHAPE(1), 2, 1), GPUC_ERROR_INVALID_ARGUMENT, "in order");
     CHECK_ERROR(!gpuc_random_normal(gpu, GPUC_F32, GPUC_SHAPE(1), 0, -1), GPUC_ERROR_INVALID_ARGUMENT, "at least 0");
 }

@@ -11,7 +11,7 @@ typedef enum typing {
 } typing;
 
 static gpuc_dtype type_given(typing rule, gpuc_dtype dtype) {
-    return rule == FLOAT ? float_for(dtype) : rule == TRUTH ? GPUC_BOOL : dtype;
+    return rule == FLOAT ? as_float(dtype) : rule == TRUTH ? GPUC_BOOL : dtype;
 }
 
 // ---- One operand
@@ -116,7 +116,7 @@ static void check_unary(const struct unary_row *row, gpuc_dtype dtype, gpuc_shap
     }
     double *expected = test_memory(x.count, sizeof(double));
     for (size_t i = 0; i < x.count; i++)
-        expected[i] = row->expect(row->rule == FLOAT ? held_as(float_for(dtype), x.at[i]) : x.at[i]);
+        expected[i] = row->expect(row->rule == FLOAT ? held_as(as_float(dtype), x.at[i]) : x.at[i]);
     gpuc_dtype result = type_given(row->rule, dtype);
     CHECK_RESULT(row->call(x.tensor), result, shape, expected, row->scale, what);
     if (row->number >= 0)

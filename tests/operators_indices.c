@@ -4,8 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-#define INTS(...) VECTOR(GPUC_I32, int32_t, __VA_ARGS__)
-
 // ---- An index for each element
 
 // Where in x the index at this position leads.

@@ -89,7 +89,7 @@ static void check_reduction(reducer how, specimen x, unsigned mask) {
     double *expected = test_memory(seen.count, sizeof(double));
     for (size_t row = 0; row < seen.count; row++)
         expected[row] = reduce_row(how, x.at, seen.positions + row * seen.length, seen.length);
-    gpuc_dtype result = how <= PROD ? total_for(dtype) : how == MEAN ? float_for(dtype) : dtype;
+    gpuc_dtype result = how <= PROD ? total_for(dtype) : how == MEAN ? as_float(dtype) : dtype;
     result = how >= ARGMIN ? widest_integer() : result;
     gpuc_tensor *y =
         reducers[how].call(x.tensor, seen.axes, GPUC_REDUCE(.keep_dims = true, .dtype = asked_for(result)));
@@ -169,7 +169,7 @@ static void check_weighted_average(gpuc_dtype dtype, gpuc_shape shape, unsigned 
         expected[row] = (double)total / reduce_row(SUM, weights.at, positions, seen.length);
     }
     CHECK_RESULT(gpuc_weighted_average(values.tensor, weights.tensor, seen.axes, GPUC_REDUCE(.keep_dims = true)),
-                 float_for(dtype), seen.kept, expected, 0, case_name("weighted_average", dtype));
+                 as_float(dtype), seen.kept, expected, 0, case_name("weighted_average", dtype));
 }
 
 TEST(weighted_average_agrees_with_plain_c) {

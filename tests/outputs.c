@@ -1,5 +1,5 @@
 // What calls give back: kernel maps, result types and images.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include <string.h>
 
@@ -17,18 +17,14 @@ static gpuc_kernel *mapped(const char *map) {
     return gpuc_create_kernel_with(gpu, arithmetic, GPUC_OPTIONS(gpuc_kernel_options, .map = map));
 }
 
-static gpuc_tensor *pair(int32_t first, int32_t second) {
-    return gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(2), (int32_t[]){first, second});
-}
-
 TEST(a_map_gives_named_outputs_that_outlive_the_kernel_and_share_its_faults) {
     uint64_t bytes = gpuc_get_stats(gpu)->tensor_bytes;
     gpuc_scope scope = gpuc_scope_begin(gpu);
     gpuc_kernel *kernel = mapped(" add, halves = split ");
     CHECK(gpuc_output_count(kernel) == 3 && strcmp(gpuc_output_name(kernel, 2), "halves") == 0);
     CHECK_ERROR(!gpuc_output_name(kernel, 3), invalid, "has no output 3; it has 3");
-    gpuc_tensor *result = gpuc_call(kernel, pair(4, 7), 10);
-    gpuc_tensor *faulty = gpuc_call(kernel, pair(4, -7), 10);
+    gpuc_tensor *result = gpuc_call(kernel, INTS(4, 7), 10);
+    gpuc_tensor *faulty = gpuc_call(kernel, INTS(4, -7), 10);
     gpuc_destroy_kernel(kernel);
     CHECK_ERROR(gpuc_sync(gpu), GPUC_ERROR_ASSERTION, "negative");
     CHECK_ERROR(gpuc_read(gpuc_named_output(faulty, "add"), GPUC_I32, (int32_t[2]){0}, 2), GPUC_ERROR_ASSERTION,

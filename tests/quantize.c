@@ -16,16 +16,8 @@ static const struct {
                [GPUC_QUANT_INT8] = {8, 127},
                [GPUC_QUANT_INT4] = {4, 7}};
 
-static double *values_of(gpuc_tensor *tensor) {
-    size_t count = gpuc_tensor_count(tensor);
-    double *values = test_memory(count + 1, sizeof(double));
-    CHECK_OK(gpuc_read(tensor, GPUC_F64, values, count));
-    return values;
-}
-
 static gpuc_tensor *random_matrix(int rows, int columns) {
-    return gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(rows, columns),
-                          random_floats((size_t)rows * (size_t)columns, -3, 3));
+    return random_sample(GPUC_SHAPE(rows, columns), -3, 3).tensor;
 }
 
 // ---- Codes
@@ -283,12 +275,10 @@ TEST(a_kernel_follows_weights_that_move) {
 
 static bool is_unpacked_first(gpuc_kernel *product, int rows, gpuc_tensor *w) {
     gpuc_tensor *x = gpuc_placeholder(gpu, GPUC_F32, GPUC_SHAPE(rows, gpuc_tensor_shape(w).sizes[1]));
-    gpuc_code **code = gpuc_emit(product, (gpuc_value[]){GPUC_VALUE(x), GPUC_VALUE(w)}, 2, NULL, GPUC_CODE_IR);
-    const char *first_load = code ? strstr(code[0]->data, "load w_codes") : NULL;
+    const char *plan = emitted(product, (gpuc_value[]){GPUC_VALUE(x), GPUC_VALUE(w)}, 2, GPUC_CODE_IR);
+    const char *first_load = strstr(plan, "load w_codes");
     CHECK(first_load && strstr(first_load, "store result"));
-    bool is_unpacked = first_load && strstr(first_load, "store panel");
-    gpuc_free(code);
-    return is_unpacked;
+    return first_load && strstr(first_load, "store panel");
 }
 
 // The scheduler copies plain weights of all these shapes into a panel on a processor.

@@ -2,7 +2,6 @@
 
 #include "support/text.h"
 
-#include <math.h>
 #include <string.h>
 
 size_t count_of(gpuc_shape shape) {
@@ -12,33 +11,10 @@ size_t count_of(gpuc_shape shape) {
     return count;
 }
 
-// The gaps hold NaN, which spoils any result that reads one.
-static gpuc_tensor *scatter(const float *numbers, gpuc_shape shape) {
-    size_t count = count_of(shape);
-    size_t room = 2 * count + 1;
-    float *stored = test_memory(room, sizeof(float));
-    for (size_t i = 0; i < room; i++)
-        stored[i] = NAN;
-    int64_t strides[GPUC_MAX_RANK] = {2};
-    for (int axis = 1; axis < shape.rank; axis++)
-        strides[axis] = strides[axis - 1] * shape.sizes[axis - 1];
-    strides[0] = -2;
-    int64_t offset = 2 * shape.sizes[0] - 1;
-    for (size_t i = 0; i < count; i++) {
-        int64_t place = offset;
-        int64_t rest = (int64_t)i;
-        for (int axis = shape.rank - 1; axis >= 0; rest /= shape.sizes[axis--])
-            place += rest % shape.sizes[axis] * strides[axis];
-        stored[place] = numbers[i];
-    }
-    return gpuc_view(gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(room), stored), shape, strides, offset);
-}
-
-sample random_sample(gpuc_shape shape, layout stored, float low, float high) {
+sample random_sample(gpuc_shape shape, float low, float high) {
     size_t count = count_of(shape);
     const float *numbers = random_floats(count, low, high);
-    gpuc_tensor *tensor = stored == SCATTERED ? scatter(numbers, shape) : gpuc_from_host(gpu, GPUC_F32, shape, numbers);
-    return (sample){tensor, numbers, count};
+    return (sample){gpuc_from_host(gpu, GPUC_F32, shape, numbers), numbers, count};
 }
 
 gpuc_tensor *counting(gpuc_shape shape) {
@@ -46,6 +22,45 @@ gpuc_tensor *counting(gpuc_shape shape) {
     for (size_t i = 0; i < count_of(shape); i++)
         numbers[i] = (float)i;
     return gpuc_from_host(gpu, GPUC_F32, shape, numbers);
+}
+
+gpuc_tensor *counting_as(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape) {
+    size_t count = count_of(shape);
+    int32_t *numbers = test_memory(count, sizeof *numbers);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = (int32_t)i;
+    if (dtype == GPUC_I32)
+        return gpuc_from_host(context, dtype, shape, numbers);
+    gpuc_tensor *tensor = gpuc_zeros(context, dtype, shape);
+    CHECK_OK(gpuc_write(tensor, GPUC_I32, numbers, count));
+    return tensor;
+}
+
+double *values_of(gpuc_tensor *tensor) {
+    size_t count = gpuc_tensor_count(tensor);
+    double *values = test_memory(count, sizeof(double));
+    CHECK_OK(gpuc_read(tensor, GPUC_F64, values, count));
+    return values;
+}
+
+gpuc_status read_all(gpuc_tensor *tensor) {
+    size_t count = gpuc_tensor_count(tensor);
+    return gpuc_read(tensor, GPUC_F32, test_memory(count, sizeof(float)), count);
+}
+
+void append_printed(const char *printed, void *state) {
+    const char **all = state;
+    *all = test_format("%s%s", *all, printed);
+}
+
+const char *emitted(gpuc_kernel *kernel, const gpuc_value *arguments, size_t count, gpuc_code_format format) {
+    gpuc_code **pieces = gpuc_emit(kernel, arguments, count, NULL, format);
+    const char *joined = "";
+    CHECK_THAT(pieces, "%s", gpuc_last_error()->message);
+    for (int i = 0; pieces && pieces[i]; i++)
+        joined = test_format("%s%s", joined, pieces[i]->data);
+    gpuc_free(pieces);
+    return joined;
 }
 
 bool check_type(const gpuc_tensor *tensor, gpuc_dtype dtype, gpuc_shape shape, const char *file, int line) {

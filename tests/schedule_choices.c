@@ -1,5 +1,5 @@
 // The scheduler does what it is for. These tests read the plans that it makes, and run nothing.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include <string.h>
 
@@ -22,10 +22,7 @@ static const char *plan_on(gpuc_context *context, const char *source, const char
     gpuc_kernel *kernel = gpuc_create_kernel(context, source);
     gpuc_set_schedule(kernel, schedule);
     gpuc_value tensor = GPUC_VALUE(gpuc_placeholder(context, GPUC_F32, GPUC_SHAPE(rows, columns)));
-    gpuc_code **code = gpuc_emit(kernel, (gpuc_value[]){tensor, tensor}, 2, NULL, GPUC_CODE_IR);
-    CHECK_THAT(code, "%s", gpuc_last_error()->message);
-    const char *plan = test_format("%s", code ? code[0]->data : "");
-    gpuc_free(code);
+    const char *plan = emitted(kernel, (gpuc_value[]){tensor, tensor}, 2, GPUC_CODE_IR);
     gpuc_close(context);
     return plan;
 }

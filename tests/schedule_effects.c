@@ -1,6 +1,6 @@
 // However a launch is scheduled, each thread's prints, atomics and updates in place happen once, and a loop limit
 // holds. No size here is a whole number of vectors, runs or tiles.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include <string.h>
 
@@ -14,7 +14,7 @@ static int element(size_t i) {
 }
 
 static gpuc_tensor *elements(gpuc_context *context, gpuc_shape shape) {
-    size_t count = (size_t)(shape.sizes[0] * (shape.rank > 1 ? shape.sizes[1] : 1));
+    size_t count = count_of(shape);
     float *numbers = test_memory(count, sizeof *numbers);
     for (size_t i = 0; i < count; i++)
         numbers[i] = (float)element(i);
@@ -68,19 +68,14 @@ TEST(the_edges_of_a_product_add_to_their_outputs_once) {
     gpuc_close(context);
 }
 
-static void count_marks(const char *text, void *state) {
-    for (const char *mark = strchr(text, '#'); mark; mark = strchr(mark + 1, '#'))
-        ++*(int *)state;
-}
-
 TEST(lanes_that_share_a_row_print_and_store_for_it_once) {
     enum {
         ROWS = 5,
         N = 203
     };
     gpuc_context *context = open_scheduled();
-    int marks = 0;
-    gpuc_set_print_handler(context, count_marks, &marks);
+    const char *printed = "";
+    gpuc_set_print_handler(context, append_printed, &printed);
     gpuc_kernel *kernel = gpuc_create_kernel(
         context, "void add_rows(float a[m][n], out float y[m]) shape(m) { float sum = y[this.thread.x];"
                  "assert(sum != 0, \"a masked read\");"
@@ -95,7 +90,7 @@ TEST(lanes_that_share_a_row_print_and_store_for_it_once) {
     gpuc_tensor *y = elements(context, GPUC_SHAPE(ROWS));
     CHECK(gpuc_call(kernel, elements(context, GPUC_SHAPE(ROWS, N)), y));
     CHECK_CLOSE(y, expected, ROWS, 0);
-    CHECK_THAT(marks == ROWS, "%d lines", marks);
+    CHECK_THAT(occurrences(printed, "#") == ROWS, "it printed %s", printed);
     gpuc_close(context);
 }
 
@@ -128,9 +123,8 @@ TEST_ONCE(a_loop_that_is_known_to_keep_within_its_limit_is_untouched) {
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, loops[0]);
     gpuc_set_loop_limit(kernel, 100);
     for (int trips = 100; trips <= 101; trips++) {
-        gpuc_code **code = gpuc_emit(kernel, (gpuc_value[]){GPUC_VALUE(trips)}, 1, NULL, GPUC_CODE_IR);
-        CHECK(code && (strstr(code[0]->data, "fault") != NULL) == (trips > 100));
-        gpuc_free(code);
+        const char *code = emitted(kernel, (gpuc_value[]){GPUC_VALUE(trips)}, 1, GPUC_CODE_IR);
+        CHECK((strstr(code, "fault") != NULL) == (trips > 100));
     }
     gpuc_destroy_kernel(kernel);
 }

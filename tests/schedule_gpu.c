@@ -1,6 +1,6 @@
 // The schedules that only a GPU gets are right, at sizes that leave every kind of edge. The elements are small whole
 // numbers, so each answer is exact.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include <math.h>
 #include <string.h>
@@ -10,9 +10,7 @@ static int element(int64_t i) {
 }
 
 static gpuc_tensor *elements(gpuc_context *context, gpuc_shape shape) {
-    int64_t count = 1;
-    for (int axis = 0; axis < shape.rank; axis++)
-        count *= shape.sizes[axis];
+    int64_t count = (int64_t)count_of(shape);
     float *numbers = test_memory((size_t)count, sizeof *numbers);
     for (int64_t i = 0; i < count; i++)
         numbers[i] = (float)element(i);
@@ -21,9 +19,8 @@ static gpuc_tensor *elements(gpuc_context *context, gpuc_shape shape) {
 
 // Calls a kernel of two tensors, once its plan is seen to have `word` in it.
 static gpuc_tensor *call_with_plan(gpuc_kernel *kernel, const char *word, gpuc_tensor *a, gpuc_tensor *b) {
-    gpuc_code **code = gpuc_emit(kernel, (gpuc_value[]){GPUC_VALUE(a), GPUC_VALUE(b)}, 2, NULL, GPUC_CODE_IR);
-    CHECK_THAT(code && strstr(code[0]->data, word), "the plan has no '%s'", word);
-    gpuc_free(code);
+    const char *plan = emitted(kernel, (gpuc_value[]){GPUC_VALUE(a), GPUC_VALUE(b)}, 2, GPUC_CODE_IR);
+    CHECK_THAT(strstr(plan, word), "the plan has no '%s'", word);
     return gpuc_call(kernel, a, b);
 }
 
@@ -161,14 +158,8 @@ VULKAN_TEST(runs_are_right_whatever_is_left_over) {
 
 static int count_in_glsl(gpuc_context *context, const char *source, gpuc_shape shape, const char *word) {
     gpuc_value tensor = GPUC_VALUE(gpuc_placeholder(context, GPUC_F32, shape));
-    gpuc_code **code =
-        gpuc_emit(gpuc_create_kernel(context, source), (gpuc_value[]){tensor, tensor}, 2, NULL, GPUC_CODE_GLSL);
-    CHECK_THAT(code, "%s", gpuc_last_error()->message);
-    int count = 0;
-    for (const char *next = code ? strstr(code[0]->data, word) : NULL; next; next = strstr(next + 1, word))
-        count++;
-    gpuc_free(code);
-    return count;
+    gpuc_kernel *kernel = gpuc_create_kernel(context, source);
+    return occurrences(emitted(kernel, (gpuc_value[]){tensor, tensor}, 2, GPUC_CODE_GLSL), word);
 }
 
 // Each array's name stands once in its declaration.

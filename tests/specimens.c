@@ -138,6 +138,10 @@ specimen random_specimen(gpuc_dtype dtype, gpuc_shape shape, arrangement stored,
 
 // ---- Results
 
+gpuc_dtype as_float(gpuc_dtype dtype) {
+    return dtype_is_float(dtype) ? dtype : GPUC_F32;
+}
+
 // A device may flush what is below the least normal number.
 static bool is_near(gpuc_dtype dtype, double actual, double expected, double scale) {
     static const double precisions[DTYPE_COUNT] = {

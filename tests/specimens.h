@@ -54,6 +54,9 @@ specimen make_specimen(gpuc_dtype dtype, gpuc_shape shape, arrangement stored, c
 
 // ---- Results
 
+// The type itself if it is a float, and otherwise f32.
+gpuc_dtype as_float(gpuc_dtype dtype);
+
 // A number as the type holds it. Integers wrap, and floats round to nearest even.
 double held_as(gpuc_dtype dtype, double number);
 

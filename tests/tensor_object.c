@@ -1,21 +1,11 @@
 // Names, formats, pools, the ways of holding memory, and writing, copying and printing.
 #define _GNU_SOURCE // NOLINT: for MAP_ANONYMOUS
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-static gpuc_tensor *counting(gpuc_dtype dtype, gpuc_shape shape) {
-    gpuc_tensor *tensor = gpuc_zeros(gpu, dtype, shape);
-    size_t count = gpuc_tensor_count(tensor);
-    int32_t *numbers = test_memory(count, sizeof *numbers);
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = (int32_t)i;
-    CHECK_OK(gpuc_write(tensor, GPUC_I32, numbers, count));
-    return tensor;
-}
 
 // Each element takes the one before it, so a call that saw its own writes would give another answer.
 static gpuc_tensor *shift_into(gpuc_tensor *from, gpuc_tensor *to) {
@@ -30,7 +20,7 @@ static gpuc_tensor *shift_into(gpuc_tensor *from, gpuc_tensor *to) {
 
 static gpuc_tensor *spoiled_pair(void) {
     gpuc_kernel *kernel = gpuc_create_kernel(gpu, "float f(float x) { assert(x > 5, \"small\"); return x; }");
-    gpuc_tensor *result = gpuc_call(kernel, counting(GPUC_F32, GPUC_SHAPE(2)));
+    gpuc_tensor *result = gpuc_call(kernel, counting_as(gpu, GPUC_F32, GPUC_SHAPE(2)));
     gpuc_destroy_kernel(kernel);
     return result;
 }
@@ -82,7 +72,7 @@ TEST(storage_comes_later_and_goes_early) {
 }
 
 TEST(a_tensor_can_lie_over_the_bytes_of_another) {
-    gpuc_tensor *floats = counting(GPUC_F32, GPUC_SHAPE(3));
+    gpuc_tensor *floats = counting_as(gpu, GPUC_F32, GPUC_SHAPE(3));
     gpuc_tensor *halves = gpuc_view_as(gpuc_view(floats, GPUC_SHAPE(2), NULL, 1), GPUC_BF16, GPUC_SHAPE(4));
     CHECK_VALUES(halves, 0, 1, 0, 2);
     gpuc_tensor *bits = gpuc_placeholder(gpu, GPUC_U32, GPUC_SHAPE(2));
@@ -223,7 +213,7 @@ TEST(a_pool_reuses_buffers_within_its_limit) {
 }
 
 TEST(results_can_come_from_a_pool_and_tensors_stay_in_theirs) {
-    gpuc_tensor *outside = counting(GPUC_F32, GPUC_SHAPE(3));
+    gpuc_tensor *outside = counting_as(gpu, GPUC_F32, GPUC_SHAPE(3));
     gpuc_memory_pool *pool = gpuc_create_memory_pool(gpu, 0);
     CHECK_OK(gpuc_use_memory_pool(pool));
     gpuc_tensor *inside = shift_into(outside, GPUC_NONE);
@@ -238,7 +228,7 @@ TEST(results_can_come_from_a_pool_and_tensors_stay_in_theirs) {
 // ---- Data
 
 TEST(writes_go_through_views_and_convert) {
-    gpuc_tensor *x = counting(GPUC_I8, GPUC_SHAPE(2, 3));
+    gpuc_tensor *x = counting_as(gpu, GPUC_I8, GPUC_SHAPE(2, 3));
     CHECK_OK(gpuc_fill(gpuc_view(x, GPUC_SHAPE(2), (int64_t[]){3}, 1), -7));
     CHECK_OK(gpuc_write(gpuc_view(x, GPUC_SHAPE(2), (int64_t[]){-3}, 3), GPUC_F32, (float[]){300, -2.9F}, 2));
     CHECK_OK(gpuc_fill(gpuc_view(x, GPUC_SHAPE(), NULL, 5), (bool)true));
@@ -259,7 +249,7 @@ TEST(writes_go_through_views_and_convert) {
 }
 
 TEST(copies_keep_labels_and_allow_overlap) {
-    gpuc_tensor *x = counting(GPUC_F32, GPUC_SHAPE(2, 3));
+    gpuc_tensor *x = counting_as(gpu, GPUC_F32, GPUC_SHAPE(2, 3));
     gpuc_tensor *turned = gpuc_view(x, GPUC_SHAPE(3, 2), (int64_t[]){1, 3}, 0);
     CHECK(gpuc_set_tensor_name(turned, "t") == GPUC_OK && gpuc_set_tensor_format(turned, "CN") == GPUC_OK);
     gpuc_context *other = gpuc_open(on_cpu() ? "vulkan" : "cpu");
@@ -274,7 +264,8 @@ TEST(copies_keep_labels_and_allow_overlap) {
     CHECK_OK(gpuc_copy(copies[1], turned));
     CHECK_VALUES(x, 0, 1, 2, 3, 4, 5);
     CHECK_ERROR(gpuc_copy(x, turned), GPUC_ERROR_INVALID_SHAPE, "f32 [2, 3] and the destination is f32 [3, 2]");
-    CHECK_ERROR(gpuc_copy(x, counting(GPUC_I32, GPUC_SHAPE(2, 3))), GPUC_ERROR_INVALID_ARGUMENT, "is i32 [2, 3]");
+    CHECK_ERROR(gpuc_copy(x, counting_as(gpu, GPUC_I32, GPUC_SHAPE(2, 3))), GPUC_ERROR_INVALID_ARGUMENT,
+                "is i32 [2, 3]");
     CHECK_ERROR(gpuc_share_storage(x, copies[1]), GPUC_ERROR_INVALID_ARGUMENT, "different contexts");
     gpuc_close(other);
 }
@@ -295,11 +286,11 @@ TEST(a_fault_follows_copies_until_all_is_overwritten) {
 TEST(a_retained_tensor_outlives_its_owner) {
     uint64_t before = gpuc_get_stats(gpu)->tensor_bytes;
     gpuc_scope scope = gpuc_scope_begin(gpu);
-    gpuc_tensor *twice = gpuc_retain(gpuc_retain(counting(GPUC_U8, GPUC_SHAPE(2))));
-    gpuc_release(gpuc_retain(counting(GPUC_U8, GPUC_SHAPE(4))));
-    gpuc_tensor *state = counting(GPUC_U8, GPUC_SHAPE(1));
+    gpuc_tensor *twice = gpuc_retain(gpuc_retain(counting_as(gpu, GPUC_U8, GPUC_SHAPE(2))));
+    gpuc_release(gpuc_retain(counting_as(gpu, GPUC_U8, GPUC_SHAPE(4))));
+    gpuc_tensor *state = counting_as(gpu, GPUC_U8, GPUC_SHAPE(1));
     gpuc_tensor *old = gpuc_retain(state);
-    CHECK_OK(gpuc_assign(&state, counting(GPUC_U8, GPUC_SHAPE(8))));
+    CHECK_OK(gpuc_assign(&state, counting_as(gpu, GPUC_U8, GPUC_SHAPE(8))));
     gpuc_scope_end(scope);
     gpuc_release(twice);
     CHECK(gpuc_get_stats(gpu)->tensor_bytes == before + 3);
@@ -317,16 +308,16 @@ static void check_string(gpuc_tensor *tensor, const char *description, const cha
 }
 
 TEST(a_large_tensor_is_abbreviated) {
-    gpuc_tensor *x = counting(GPUC_F32, GPUC_SHAPE(2, 1, 2));
+    gpuc_tensor *x = counting_as(gpu, GPUC_F32, GPUC_SHAPE(2, 1, 2));
     CHECK(gpuc_set_tensor_name(x, "x") == GPUC_OK && gpuc_set_tensor_format(x, "NCL") == GPUC_OK);
     CHECK_OK(gpuc_fill(gpuc_view(x, GPUC_SHAPE(), NULL, 0), -0.5));
     check_string(x, "x: f32 [2, 1, 2] NCL", "[[[-0.5,    1]],\n\n [[   2,    3]]]");
-    check_string(counting(GPUC_I32, GPUC_SHAPE(7, 200)), "i32 [7, 200]",
+    check_string(counting_as(gpu, GPUC_I32, GPUC_SHAPE(7, 200)), "i32 [7, 200]",
                  "[[   0,    1,    2, ...,  197,  198,  199],\n [ 200,  201,  202, ...,  397,  398,  399],\n"
                  " [ 400,  401,  402, ...,  597,  598,  599],\n ...,\n [ 800,  801,  802, ...,  997,  998,  999],\n"
                  " [1000, 1001, 1002, ..., 1197, 1198, 1199],\n [1200, 1201, 1202, ..., 1397, 1398, 1399]]");
-    check_string(counting(GPUC_BOOL, GPUC_SHAPE()), "bool []", "false");
-    check_string(counting(GPUC_U8, GPUC_SHAPE(3, 0)), "u8 [3, 0]", "[]");
+    check_string(counting_as(gpu, GPUC_BOOL, GPUC_SHAPE()), "bool []", "false");
+    check_string(counting_as(gpu, GPUC_U8, GPUC_SHAPE(3, 0)), "u8 [3, 0]", "[]");
     check_string(gpuc_placeholder(gpu, GPUC_F16, GPUC_SHAPE(4)), "f16 [4]", "(no storage)");
 }
 

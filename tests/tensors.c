@@ -1,18 +1,8 @@
 // Making tensors, viewing them and reading them back.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include <math.h>
 #include <string.h>
-
-static gpuc_tensor *counting(gpuc_shape shape) {
-    size_t count = 1;
-    for (int axis = 0; axis < shape.rank; axis++)
-        count *= (size_t)shape.sizes[axis];
-    int32_t *numbers = test_memory(count, sizeof *numbers);
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = (int32_t)i;
-    return gpuc_from_host(gpu, GPUC_I32, shape, numbers);
-}
 
 TEST(every_type_comes_back_as_it_went) {
     unsigned char bytes[7 * 8];
@@ -29,7 +19,7 @@ TEST(every_type_comes_back_as_it_went) {
 }
 
 TEST(a_tensor_describes_itself) {
-    gpuc_tensor *tensor = counting(GPUC_SHAPE(2, 1, 3));
+    gpuc_tensor *tensor = counting_as(gpu, GPUC_I32, GPUC_SHAPE(2, 1, 3));
     gpuc_shape shape = gpuc_tensor_shape(tensor);
     const int64_t *strides = gpuc_tensor_strides(tensor);
     CHECK(shape.rank == 3 && shape.sizes[0] == 2 && shape.sizes[1] == 1 && shape.sizes[2] == 3);
@@ -77,7 +67,7 @@ TEST(tensors_may_be_empty_or_of_rank_zero) {
 }
 
 TEST(views_transpose_slice_reverse_and_broadcast) {
-    gpuc_tensor *base = counting(GPUC_SHAPE(2, 3));
+    gpuc_tensor *base = counting_as(gpu, GPUC_I32, GPUC_SHAPE(2, 3));
     CHECK_VALUES(gpuc_view(base, GPUC_SHAPE(3, 2), (int64_t[]){1, 3}, 0), 0, 3, 1, 4, 2, 5);
     CHECK_VALUES(gpuc_view(base, GPUC_SHAPE(2, 2), (int64_t[]){0, 2}, 1), 1, 3, 1, 3);
     CHECK_VALUES(gpuc_view(base, GPUC_SHAPE(), NULL, 4), 4);
@@ -101,7 +91,7 @@ TEST(large_views_are_gathered_piece_by_piece) {
         {{ROWS, 2}, {COLUMNS, 7}, 5},         {{2, 2}, {(ROWS - 1) * COLUMNS, COLUMNS - 1}, 0},
         {{2, ROWS * COLUMNS / 2}, {1, 2}, 0},
     };
-    gpuc_tensor *base = counting(GPUC_SHAPE(ROWS, COLUMNS));
+    gpuc_tensor *base = counting_as(gpu, GPUC_I32, GPUC_SHAPE(ROWS, COLUMNS));
     int32_t *same = test_memory(ROWS * COLUMNS, sizeof *same);
     int64_t *wider = test_memory(ROWS * COLUMNS, sizeof *wider);
     for (size_t i = 0; i < COUNT_OF(views); i++) {
@@ -125,7 +115,7 @@ TEST(a_view_must_stay_within_its_storage) {
         {7, 1, 0},         {6, 1, 1},         {2, -1, 0},        {1, 1, -1},        {1, 1, 6},
         {3, INT64_MAX, 0}, {3, INT64_MIN, 5}, {2, 1, INT64_MAX}, {2, 1, INT64_MIN},
     };
-    gpuc_tensor *base = counting(GPUC_SHAPE(6));
+    gpuc_tensor *base = counting_as(gpu, GPUC_I32, GPUC_SHAPE(6));
     for (size_t i = 0; i < COUNT_OF(views); i++)
         CHECK_ERROR(!gpuc_view(base, GPUC_SHAPE(views[i][0]), &views[i][1], views[i][2]), GPUC_ERROR_INDEX_OUT_OF_RANGE,
                     "outside its storage, which has 6 elements");
@@ -146,7 +136,7 @@ TEST(bad_shapes_and_types_are_refused) {
 }
 
 TEST(a_bad_read_writes_nothing) {
-    gpuc_tensor *tensor = counting(GPUC_SHAPE(2, 2));
+    gpuc_tensor *tensor = counting_as(gpu, GPUC_I32, GPUC_SHAPE(2, 2));
     float out[4] = {-1};
     CHECK_ERROR(gpuc_read(tensor, GPUC_F32, out, 3), GPUC_ERROR_BUFFER_SIZE, "4 elements, but the buffer holds 3");
     CHECK_ERROR(gpuc_read(tensor, GPUC_F32, NULL, 4), GPUC_ERROR_INVALID_ARGUMENT, "NULL");

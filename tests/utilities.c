@@ -1,5 +1,5 @@
 // The benchmark, the references and gpuc_allclose(). tests/peers/compare_tensors.py tries the references more widely.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include <math.h>
 
@@ -7,9 +7,6 @@ static gpuc_tensor *from_one(gpuc_shape shape) {
     static const float numbers[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
     return gpuc_from_host(gpu, GPUC_F32, shape, numbers);
 }
-
-#define FLOATS(...) \
-    gpuc_from_host(gpu, GPUC_F32, GPUC_SHAPE(COUNT_OF(((float[]){__VA_ARGS__}))), (float[]){__VA_ARGS__})
 
 TEST_ONCE(the_statistics_are_numpys) {
     gpuc_timings *timings = gpuc_summarize_times((double[]){9, 2, 4, 4, 5, 5, 7, 4}, 8);

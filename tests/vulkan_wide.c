@@ -1,5 +1,5 @@
 // Instructions that take many elements at once: 16-byte accesses, and cooperative matrices.
-#include "tests/harness.h"
+#include "tests/samples.h"
 
 #include "compiler/emit/spirv.h"
 #include "runtime/context.h"
@@ -9,13 +9,7 @@
 
 static bool emits(gpuc_kernel *kernel, const gpuc_value *arguments, size_t count, gpuc_code_format format,
                   const char *fragment) {
-    gpuc_code **pieces = gpuc_emit(kernel, arguments, count, NULL, format);
-    CHECK_THAT(pieces, "%s", gpuc_last_error()->message);
-    bool is_found = false;
-    for (int i = 0; pieces && pieces[i]; i++)
-        is_found |= strstr(pieces[i]->data, fragment) != NULL;
-    gpuc_free(pieces);
-    return is_found;
+    return strstr(emitted(kernel, arguments, count, format), fragment) != NULL;
 }
 
 // Every type holds these exactly, and so does a float their sums of products.
@@ -24,9 +18,7 @@ static double small_number(int64_t i) {
 }
 
 static gpuc_tensor *small_numbers(gpuc_context *context, gpuc_dtype dtype, gpuc_shape shape, double less) {
-    int64_t count = 1;
-    for (int axis = 0; axis < shape.rank; axis++)
-        count *= shape.sizes[axis];
+    int64_t count = (int64_t)count_of(shape);
     size_t size = gpuc_dtype_size(dtype);
     char *bytes = test_memory((size_t)count, size);
     for (int64_t i = 0; i < count; i++) {

@@ -1,5 +1,6 @@
 // Void kernels: out arrays and atomics, what is refused, and the examples that use them.
 #include "tests/workgroups.h"
+#include "tests/layer_cases.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,7 +39,7 @@ TEST(each_element_is_updated_in_place_exactly_once) {
     };
     gpuc_kernel *step = kernel_named("step_in_place");
     for (layout stored = ROW_MAJOR; stored <= SCATTERED; stored++) {
-        sample grid = random_sample(GPUC_SHAPE(ROWS, COLUMNS), stored, -1, 1);
+        known grid = random_known(GPUC_F32, GPUC_SHAPE(ROWS, COLUMNS), stored, 0);
         double expected[ROWS * COLUMNS];
         for (size_t i = 0; i < grid.count; i++)
             expected[i] = 2 * (2.0 * grid.at[i] + 0.5) + 3;

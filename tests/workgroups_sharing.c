@@ -81,8 +81,8 @@ TEST(a_matmul_in_shared_tiles_is_right_at_the_edges) {
         K = 37,
         N = 41
     };
-    sample a = random_sample(GPUC_SHAPE(M, K), ROW_MAJOR, -1, 1);
-    sample b = random_sample(GPUC_SHAPE(K, N), ROW_MAJOR, -1, 1);
+    sample a = random_sample(GPUC_SHAPE(M, K), -1, 1);
+    sample b = random_sample(GPUC_SHAPE(K, N), -1, 1);
     double expected[M * N] = {0};
     for (int i = 0; i < M * N; i++)
         for (int k = 0; k < K; k++)
