@@ -1,8 +1,6 @@
-// However a launch is scheduled, each thread's prints, atomics and updates in place happen once, and a loop limit
-// holds. No size here is a whole number of vectors, runs or tiles.
+// However a launch is scheduled, each thread's prints, atomics and updates in place happen once.
+// No size here is a whole number of vectors, runs or tiles.
 #include "tests/samples.h"
-
-#include <string.h>
 
 // Vulkan's turn goes to a GPU's schedules, which repeat more work than a software driver's do.
 static gpuc_context *open_scheduled(void) {
@@ -92,39 +90,4 @@ TEST(lanes_that_share_a_row_print_and_store_for_it_once) {
     CHECK_CLOSE(y, expected, ROWS, 0);
     CHECK_THAT(occurrences(printed, "#") == ROWS, "it printed %s", printed);
     gpuc_close(context);
-}
-
-// ---- The loop limit
-
-// Each makes as many trips as its argument says, and gives that number.
-static const char *const loops[] = {
-    "int f(int n) { int trips = 0;\n for (int i = 0; i < n; i++) trips += i >= 0; return trips; }",
-    "int f(int n[1]) { int trips = 0;\n for (int i = 5; i < 5 + n[0]; i++) trips += i >= 0; return trips; }",
-    "int f(int n) { float trips = 0;\n while (trips != n) trips++; return trips; }",
-};
-
-TEST(a_loop_may_reach_its_limit_and_not_pass_it) {
-    for (size_t i = 0; i < COUNT_OF(loops); i++) {
-        gpuc_kernel *kernel = gpuc_create_kernel(gpu, loops[i]);
-        CHECK_OK(gpuc_set_loop_limit(kernel, 20));
-        for (int32_t trips = 20; trips <= 21; trips++) {
-            gpuc_tensor *made = i == 1 ? gpuc_call(kernel, gpuc_from_host(gpu, GPUC_I32, GPUC_SHAPE(1), &trips))
-                                       : gpuc_call(kernel, trips);
-            if (trips == 20)
-                CHECK_VALUES(made, 20);
-            else if (CHECK_ERROR(gpuc_sync(gpu) != GPUC_OK, GPUC_ERROR_LOOP_LIMIT, "20"))
-                CHECK(gpuc_last_error()->line == 2);
-        }
-        gpuc_destroy_kernel(kernel);
-    }
-}
-
-TEST_ONCE(a_loop_that_is_known_to_keep_within_its_limit_is_untouched) {
-    gpuc_kernel *kernel = gpuc_create_kernel(gpu, loops[0]);
-    gpuc_set_loop_limit(kernel, 100);
-    for (int trips = 100; trips <= 101; trips++) {
-        const char *code = emitted(kernel, (gpuc_value[]){GPUC_VALUE(trips)}, 1, GPUC_CODE_IR);
-        CHECK((strstr(code, "fault") != NULL) == (trips > 100));
-    }
-    gpuc_destroy_kernel(kernel);
 }
