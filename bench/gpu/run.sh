@@ -118,18 +118,33 @@ part_pytorch() {
     fi >>"$measurements"
 }
 
+can_race() {
+    "$python" -c 'import sys, numpy, torch
+sys.exit(sys.version_info < (3, 11) or sys.argv[1] == "cuda" and not torch.cuda.is_available())' "$pytorch_on" 2>/dev/null
+}
+
 # Usage: race BENCHMARK ARGUMENT...
-# This Python runs gpuc too, so it does get gpuc's libraries.
+# This Python runs gpuc too, so it does get gpuc's libraries. Lacking time or PyTorch is no fault of gpuc's.
 race() {
     benchmark=$1
     shift
     if [ -z "$has_gpu" ] && [ "$pytorch_on" = cuda ]; then
         echo "Not run, as gpuc has no GPU to compare on."
-    else
-        ours timeout -k 2 "$(($(share_of_time 35) + 1))" "$python" -m "bench.$benchmark" "$@" --device "$GPUC_DEVICE" \
-            --pytorch-on "$pytorch_on" --folder "$out/$benchmark" ||
-            echo "The $benchmark failed or ran out of time. They need a Python with PyTorch and NumPy."
+        return
     fi
+    ours timeout -k 2 "$(($(share_of_time 35) + 1))" "$python" -m "bench.$benchmark" "$@" --device "$GPUC_DEVICE" \
+        --pytorch-on "$pytorch_on" --folder "$out/$benchmark"
+    case $? in
+    0) ;;
+    124 | 137) echo "The $benchmark ran out of time." ;;
+    *)
+        if can_race; then
+            failed_races="$failed_races $benchmark"
+        else
+            echo "The $benchmark need Python 3.11 or later, with NumPy and with PyTorch on $pytorch_on."
+        fi
+        ;;
+    esac
 }
 
 part_operators() {
@@ -197,11 +212,13 @@ find_gpu || { has_gpu= && explain_missing_gpu; }
 [ -s "$out/device.json" ] || exit 1
 [ -n "$has_gpu" ] || echo "Going on with a software driver, at small sizes." >&2
 
+failed_races=
 for part in $parts; do
     echo "==== $part, with $(share_of_time 100) s left"
     "part_$part"
 done
 ours build/bench-gpu summarise "$out"
 status=$?
+[ -z "$failed_races" ] || { echo "Failed:$failed_races." && status=1; }
 echo "Everything is in $out/report.json."
 exit $status

@@ -95,15 +95,14 @@ def main() -> int:
     parser.add_argument("--scale", type=float, default=1, help="multiplies every size")
     options = parser.parse_intermixed_args()
     shapes = [s for s in SOURCES + MODELS if not options.names or any(part in s.name for part in options.names)]
-    if not shapes:
-        parser.error("no shape has such a name")
+    stages = options.stages.split(",")
+    if not set(stages) <= set(STAGES):
+        parser.error(f"the stages are {','.join(STAGES)}")
+    rows = [(shape, stage) for shape in shapes for stage in stages if shape in SOURCES or STAGES[stage][0] == "run"]
+    if not rows:
+        parser.error("ONNX models need the stage cpu or vulkan" if shapes else "no shape has such a name")
     print(f"{'shape':36} {'stage':7} {'n':>5} {'s at n':>7} {'at 4n':>7} growth MB at n {'at 4n':>7} growth")
-    verdicts = [
-        report(options.program, shape, stage, options.scale)
-        for shape in shapes
-        for stage in options.stages.split(",")
-        if shape in SOURCES or STAGES[stage][0] == "run"
-    ]
+    verdicts = [report(options.program, shape, stage, options.scale) for shape, stage in rows]
     return 0 if all(verdicts) else 1
 
 
