@@ -1,6 +1,6 @@
 # BENCH holds one benchmark's arguments, as in `make bench-cpu BENCH='matmul --peers c'`.
 # With DOCS=1 a benchmark runs whole, and its results replace those in docs/performance.md.
-.PHONY: bench bench-cpu bench-vulkan bench-peers bench-operators bench-models gpu-report test-spills
+.PHONY: bench bench-cpu bench-vulkan bench-peers bench-operators bench-models bench-growth gpu-report test-spills
 
 PYTHON ?= python3
 PEERS := $(BUILD)/bench-venv
@@ -68,7 +68,6 @@ ifdef DOCS
 endif
 
 # How a first call's time and memory grow with its source. It is no part of `make bench`, as it compares with no peer.
-.PHONY: bench-growth
 bench-growth:
 	@tools/packages.sh build bench
 	@$(QUIET_MAKE) $(BUILD)/gpuc
@@ -86,8 +85,10 @@ test-spills:
 $(PEERS)/installed: bench/peers/requirements.txt
 $(OPERATORS_VENV)/installed: bench/operators/requirements.txt
 $(MODELS_VENV)/installed: bench/models/requirements.txt
-$(PEERS)/installed $(OPERATORS_VENV)/installed $(MODELS_VENV)/installed:
-	@echo "Installing the benchmark's peers in $(@D)"
+
+# A virtual environment with the requirements that another rule names.
+$(BUILD)/%-venv/installed:
+	@echo "Installing $< in $(@D)"
 	@$(PYTHON) -m venv --clear $(@D)
 	@$(@D)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r $<
 	@touch $@
@@ -101,7 +102,7 @@ $(BUILD)/bench-vulkan: $(call objects,bench/vulkan/main.c) $(BENCH_OBJECTS)
 
 $(BUILD)/bench-gpu: $(call objects,bench/gpu/*.c) $(BENCH_OBJECTS)
 	@echo "  link  $@"
-	@$(LINK) $^ -ljansson $(LIBS) -o $@
+	@$(LINK) $^ $(LIBS) -o $@
 
 $(BUILD)/bench-models-worker: $(call objects,bench/models/worker.c) $(MODEL_OBJECTS) $(BUILD)/libgpuc.a
 	@echo "  link  $@"

@@ -50,7 +50,3 @@ $(BUILD)/bench-python: $(call objects,bench/python/*.c) $(BUILD)/libgpuc.a
 	@$(LINK) $^ $(LIBS) -o $@
 
 $(PACKAGE_VENV)/installed: python/requirements.txt
-	@echo "Installing what the package's tests need in $(@D)"
-	@$(PYTHON) -m venv --clear $(@D)
-	@$(@D)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r $<
-	@touch $@

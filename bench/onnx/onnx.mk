@@ -19,7 +19,3 @@ onnx-python:
 	@$(if $(ONNX_PYTHON),,$(QUIET_MAKE) $(ONNX_VENV)/installed)
 
 $(ONNX_VENV)/installed: bench/onnx/requirements.txt
-	@echo "Installing ONNX Runtime, PyTorch and the other peers in $(@D)"
-	@$(PYTHON) -m venv --clear $(@D)
-	@$(@D)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r $<
-	@touch $@
