@@ -38,8 +38,9 @@ FORMS: dict[str, Callable[..., Any]] = {
 }
 
 
-def keep_full_precision() -> None:
-    """Products of float32 stay in float32, and those of halves are summed in it."""
+def configure_pytorch() -> None:
+    """cuDNN seeks its fastest method. Products of float32 stay in float32, and those of halves are summed in it."""
+    torch.backends.cudnn.benchmark = True
     if hasattr(torch.backends.cudnn, "conv"):
         torch.backends.cuda.matmul.fp32_precision = "ieee"
         torch.backends.cudnn.conv.fp32_precision = "ieee"
@@ -92,8 +93,7 @@ def main() -> None:
         return
     where = torch.cuda.get_device_name() if options.device == "cuda" else "the processor"
     print(json.dumps({"pytorch": f"{torch.__version__} on {where}, with TF32 off"}), flush=True)
-    keep_full_precision()
-    torch.backends.cudnn.benchmark = True
+    configure_pytorch()
     torch.manual_seed(1)
     for case in json.loads(options.cases.read_text())["cases"]:
         try:

@@ -11,11 +11,11 @@ import numpy as np
 import torch
 import transformers
 
-from ..peers.report import Column, figure, table
+from ..peers.command import BenchError
+from ..peers.tables import Column, Target, figure, table
 from ..peers.timing import median_ratio
 from .llama_cpp import LlamaCpp
-from .racing import BenchError, GpucWorker, Round, check_logits, take_turns
-from .results import Findings, Target
+from .racing import Findings, GpucWorker, Round, check_logits, take_turns
 
 PROMPT = "The tide went out before dawn, and by noon the whole village had walked across"
 TOKENS = 48
@@ -93,8 +93,8 @@ def race(options: Namespace, cache: Path) -> Findings:
     over_pytorch = median_ratio(rounds["PyTorch float32"], rounds["gpuc float32"])
     over_float32 = median_ratio(rounds["gpuc float32"], rounds["gpuc int4"])
     targets = [
-        Target("GPT-2's tokens a second, against PyTorch's", over_pytorch, LEAST_SPEEDUP, is_most=False),
-        Target("The same in int4, against gpuc's float32", over_float32, LEAST_INT4_SPEEDUP, is_most=False),
+        Target("GPT-2's tokens a second, against PyTorch's", over_pytorch, LEAST_SPEEDUP),
+        Target("The same in int4, against gpuc's float32", over_float32, LEAST_INT4_SPEEDUP),
     ]
     versions = [f"PyTorch {torch.__version__}", f"transformers {transformers.__version__}"]
     versions.append(llama.description() if llama else "no llama.cpp, which was not found")

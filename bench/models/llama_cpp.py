@@ -10,7 +10,8 @@ import gguf
 import numpy as np
 from safetensors.numpy import load_file
 
-from .racing import BenchError, Round
+from ..peers.command import BenchError
+from .racing import Round
 
 
 def convert(folder: Path, path: Path) -> None:

@@ -7,12 +7,15 @@ import subprocess
 import time
 from argparse import Namespace
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from ..peers.arrays import Array
+from ..peers.command import BenchError
+from ..peers.tables import Target
 from ..peers.timing import Rounds
 
 Round = Callable[[], float]  # runs one, and gives the seconds that each of its steps took
@@ -21,8 +24,14 @@ REST_SECONDS = 0.1  # before each turn, in which the last rival's threads stop s
 TOLERANCE = 1e-3
 
 
-class BenchError(Exception):
-    """A wrong result, or a program that failed."""
+@dataclass
+class Findings:
+    """What a part of the benchmark found."""
+
+    table: str
+    versions: list[str]
+    rounds: Rounds
+    targets: list[Target] = field(default_factory=list)
 
 
 class Worker:

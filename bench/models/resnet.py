@@ -11,10 +11,9 @@ import timm
 import torch
 from safetensors.torch import load_file
 
-from ..peers.report import Column, figure, table
+from ..peers.tables import Column, Target, figure, table
 from ..peers.timing import median_ratio
-from .racing import GpucWorker, Worker, check_logits, take_turns
-from .results import Findings, Target
+from .racing import Findings, GpucWorker, Worker, check_logits, take_turns
 
 RUNS_IN_A_ROUND = 10
 MOST_TIME = 1.15
@@ -78,9 +77,9 @@ def race(options: Namespace, cache: Path) -> Findings:
     ]
     against = "ResNet-18's {}, against ONNX Runtime's".format
     targets = [
-        Target(against("time"), median_ratio(rounds["gpuc"], rounds["onnx"]), MOST_TIME, is_most=True),
-        Target(against("cached start"), median_ratio(starts["gpuc start"], starts["onnx start"]), 1, is_most=True),
-        Target(against("peak memory"), memory[0] / memory[1], 1, is_most=True),
+        Target(against("time"), median_ratio(rounds["gpuc"], rounds["onnx"]), MOST_TIME, is_ceiling=True),
+        Target(against("cached start"), median_ratio(starts["gpuc start"], starts["onnx start"]), 1, is_ceiling=True),
+        Target(against("peak memory"), memory[0] / memory[1], 1, is_ceiling=True),
     ]
     title = f"ResNet-18 at batch 1, in {ours.last['launches']} launches"
     return Findings(table(title, rows, COLUMNS), [f"ONNX Runtime {theirs.first['version']}"], rounds, targets)

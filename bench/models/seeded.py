@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ..gpu.pytorch_times import keep_full_precision
-from ..peers.report import Column, figure, table
+from ..gpu.pytorch_times import configure_pytorch
+from ..peers.command import BenchError
+from ..peers.tables import Column, figure, table
 from ..peers.timing import Rounds, median_ratio
 from .plain import Gpt2, LanguageModel, ResNet, SmolLm
-from .racing import BenchError, GpucWorker, Round, check_logits, take_turns, timed
-from .results import Findings
+from .racing import Findings, GpucWorker, Round, check_logits, take_turns, timed
 
 PROMPT = [464, 3139, 286, 4881]
 
@@ -59,8 +59,7 @@ def race(options: Namespace, cache: Path) -> Findings:
     on_gpu = options.pytorch_on == "cuda"
     if on_gpu and not torch.cuda.is_available():
         raise BenchError(f"PyTorch {torch.__version__} finds no CUDA device")
-    keep_full_precision()
-    torch.backends.cudnn.benchmark = True
+    configure_pytorch()
     steps = 48 if on_gpu else 2
     with tempfile.TemporaryDirectory() as folder:
         setting = options, cache, Path(folder), steps

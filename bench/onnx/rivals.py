@@ -1,13 +1,12 @@
 """Each runtime as a function from NumPy inputs to the first output, so that every call copies in and out."""
 
-import importlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ..peers.library import DTYPES, Context, GpucError, Value, shape_of
+from ..peers.library import DTYPES, Context, Value, shape_of
+from ..peers.ncnn_network import Network
 from .cases import Array, session
 
 Forward = Callable[[], Array]
@@ -50,27 +49,5 @@ def onnx_runtime(folder: Path, inputs: Sequence[Array], threads: int) -> Forward
 
 def ncnn_on_vulkan(folder: Path, image: Array, device_name: str, winograd: bool) -> Forward:
     """In float32, on the device of that name."""
-    ncnn: Any = importlib.import_module("ncnn")
-    names = [ncnn.get_gpu_info(index).device_name() for index in range(ncnn.get_gpu_count())]
-    if device_name not in names:
-        raise GpucError(f"ncnn finds {names}, and not {device_name}")
-    network = ncnn.Net()
-    network.opt.use_vulkan_compute = True
-    network.set_vulkan_device(names.index(device_name))
-    network.opt.use_winograd_convolution = winograd
-    for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed", "bf16_storage"):
-        setattr(network.opt, f"use_{option}", False)
-    if network.load_param(str(folder / "model.ncnn.param")) or network.load_model(str(folder / "model.ncnn.bin")):
-        raise GpucError("ncnn could not load the model")
-    if not network.opt.use_vulkan_compute:
-        raise GpucError("ncnn would run the model on the processor")
-
-    def forward() -> Array:
-        with network.create_extractor() as extractor:
-            extractor.input("in0", ncnn.Mat(image[0]).clone())
-            status, result = extractor.extract("out0")
-        if status:
-            raise GpucError(f"ncnn failed with the status {status}")
-        return np.array(result).reshape(1, -1)
-
-    return forward
+    network = Network(folder / "model.ncnn.param", folder / "model.ncnn.bin", winograd, device_name)
+    return lambda: network(image[0]).reshape(1, -1)

@@ -1,7 +1,7 @@
 """The race, and its tables."""
 
-import json
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -11,8 +11,9 @@ from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from ..peers.library import Context, GpucError, load_library
-from ..peers.report import Column, figure, table
+from ..peers.command import BenchError, UsageError
+from ..peers.library import Context, load_library
+from ..peers.tables import TARGETS, Column, Target, figure, publish, table
 from ..peers.timing import Effort, Rounds, interleave, median_ratio
 from .cases import Array, load_tensors
 from .export import TOLERANCE
@@ -58,19 +59,11 @@ COLUMNS: list[Column[Row]] = [
     ("Largest error", lambda row: f"{row.error:.0e}"),
 ]
 
-Target = tuple[str, float, float]
-TARGETS: list[Column[Target]] = [
-    ("Target", lambda row: row[0]),
-    ("Measured", lambda row: figure(row[1], "×")),
-    ("Bound", lambda row: f"≤ {row[2]:g}×"),
-    ("Result", lambda row: "met" if row[1] <= row[2] else "**missed**"),
-]
-
 
 def check(rival: str, actual: Array, expected: Array) -> float:
     error = float(abs(actual - expected).max()) if actual.shape == expected.shape else float("inf")
     if not error <= TOLERANCE:
-        raise GpucError(f"the result of {rival} is off by {error:.1e}")
+        raise BenchError(f"the result of {rival} is off by {error:.1e}")
     return error
 
 
@@ -105,14 +98,15 @@ def race(library: CDLL, name: str, options: Namespace) -> Row:
 
 
 def targets(rows: list[Row]) -> list[Target]:
-    found = [(f"`{row.model}` against {NCNN}", row.ratio, NCNN_BOUND) for row in rows if PEERS[row.model] == NCNN]
+    found = []
     if on_cpu := [row for row in rows if PEERS[row.model] == RUNTIME]:
         mean, slowest = statistics.geometric_mean(row.ratio for row in on_cpu), max(on_cpu, key=lambda row: row.ratio)
-        found[:0] = [
+        found += [
             (f"Geometric mean of {len(on_cpu)} against {RUNTIME}", mean, MEAN_BOUND),
             (f"The slowest: `{slowest.model}`", slowest.ratio, SLOWEST_BOUND),
         ]
-    return found
+    found += [(f"`{row.model}` against {NCNN}", row.ratio, NCNN_BOUND) for row in rows if PEERS[row.model] == NCNN]
+    return [Target(*each, is_ceiling=True) for each in found]
 
 
 def heading(rows: list[Row], threads: int) -> str:
@@ -124,17 +118,22 @@ def heading(rows: list[Row], threads: int) -> str:
 
 def run(options: Namespace) -> bool:
     """Returns whether the results were all right."""
+    names = options.names or list(PEERS)
+    if unknown := set(names) - set(PEERS):
+        raise UsageError(f"there is no model '{unknown.pop()}'")
+    # In a process of its own, so that PyTorch's threads and memory are gone before the timing.
+    export = [sys.executable, "-B", "-m", "bench.onnx.export", options.models, *names]
+    subprocess.run(export, check=True, stdout=sys.stderr)
     library = load_library(options.library)
     rows, failures = [], []
-    for name in options.names:
+    for name in names:
         try:
             rows.append(race(library, name, options))
             print(f"  {name}: {figure(rows[-1].ratio, '×')}", file=sys.stderr)
-        except GpucError as error:
-            failures.append(f"- **Failed:** {name}: {error}\n")
+        except BenchError as error:
+            failures.append(f"{name}: {error}")
     tables = [table("Targets for ONNX models", targets(rows), TARGETS), table("ONNX models", rows, COLUMNS)]
-    page = "\n".join(filter(None, [heading(rows, options.threads) if rows else "", *tables, "".join(failures)]))
-    print("\n" + page)
-    (options.folder / "results.md").write_text(page, encoding="utf-8")
-    (options.folder / "results.json").write_text(json.dumps(list(map(asdict, rows)), indent=1) + "\n")
+    publish(
+        options.folder, [heading(rows, options.threads) if rows else "", *tables], failures, list(map(asdict, rows))
+    )
     return not failures

@@ -1,6 +1,5 @@
 """The race, and its tables."""
 
-import json
 import statistics
 import sys
 import tempfile
@@ -15,11 +14,12 @@ from typing import Self
 import numpy as np
 import torch
 
-from ..gpu.pytorch_times import keep_full_precision
+from ..gpu.pytorch_times import configure_pytorch
 from ..peers.arrays import Array, allocate, largest_error, uniform
-from ..peers.library import DTYPES, Context, GpucError, load_library
+from ..peers.command import BenchError, UsageError
+from ..peers.library import DTYPES, Context, load_library
 from ..peers.limits import Machine
-from ..peers.report import Column, figure, table
+from ..peers.tables import TARGETS, Column, Target, figure, publish, table
 from ..peers.timing import Effort, Rounds, interleave, median_ratio
 from .cases import MODELS, NONE, Case, linear
 
@@ -57,14 +57,6 @@ COLUMNS: list[Column[Row]] = [
     ("Compile, ms", lambda row: figure(row.compile_ms)),
 ]
 
-Target = tuple[str, float, float]
-TARGETS: list[Column[Target]] = [
-    ("Target", lambda row: row[0]),
-    ("Measured", lambda row: figure(row[1], "×")),
-    ("Bound", lambda row: f"≥ {row[2]:g}×"),
-    ("Result", lambda row: "met" if row[1] >= row[2] else "**missed**"),
-]
-
 
 class Operator:
     """One of gpuc's operators with its arguments on the device, for a `with` statement. A float is a tensor there."""
@@ -98,15 +90,10 @@ class Operator:
         self.context.require(self.library.gpuc_sync(self.context.handle) == 0)
 
     def error(self, expected: Array) -> float:
-        result = self.function(*self.arguments)
-        self.context.require(result)
-        shape = self.library.gpuc_tensor_shape(result)
-        out = allocate(*shape.sizes[: shape.rank])
-        self.context.require(self.library.gpuc_read(result, DTYPES["float32"], out.ctypes.data, out.size) == 0)
-        self.library.gpuc_release(result)
+        out = self.context.take(self.function(*self.arguments), "float32")
         error = largest_error(out, expected) if out.shape == expected.shape else np.inf
         if not error <= TOLERANCE:
-            raise GpucError(f"the result is off by {error:.1e}")
+            raise BenchError(f"the result is off by {error:.1e}")
         return error
 
 
@@ -164,8 +151,8 @@ def matrix_vector_targets(context: Context, options: Namespace) -> list[Target]:
             rivals[name] = repeated(ours, ours.wait, 1)
         rounds = interleave(rivals, Effort(3, 0) if options.quick else Effort(7, 3))
     share = median_ratio(rounds["memory"], rounds["float32"]) * weights.nbytes / probe.amount
-    return [(f"`linear`, {case.detail}, against memory bandwidth", share, BANDWIDTH_TARGET)] + [
-        (f"The same in {name}, against float32", median_ratio(rounds["float32"], rounds[name]), least)
+    return [Target(f"`linear`, {case.detail}, against memory bandwidth", share, BANDWIDTH_TARGET)] + [
+        Target(f"The same in {name}, against float32", median_ratio(rounds["float32"], rounds[name]), least)
         for name, least in PACKED.items()
     ]
 
@@ -179,17 +166,16 @@ def heading(context: Context, options: Namespace) -> str:
 def targets(rows: list[Row]) -> list[Target]:
     slowest = min(rows, key=lambda row: row.speedup)
     return [
-        (f"Geometric mean of {len(rows)}", statistics.geometric_mean(row.speedup for row in rows), MEAN_TARGET),
-        (f"The slowest: `{slowest.function}`, {slowest.detail}", slowest.speedup, LEAST_TARGET),
+        Target(f"Geometric mean of {len(rows)}", statistics.geometric_mean(row.speedup for row in rows), MEAN_TARGET),
+        Target(f"The slowest: `{slowest.function}`, {slowest.detail}", slowest.speedup, LEAST_TARGET),
     ]
 
 
 def run(options: Namespace) -> bool:
     """Returns whether gpuc's results were all right. The cases share a context, as a program's layers would."""
     if options.pytorch_on == "cuda" and not torch.cuda.is_available():
-        raise OSError(f"PyTorch {torch.__version__} finds no CUDA device")
-    keep_full_precision()
-    torch.backends.cudnn.benchmark = True
+        raise BenchError(f"PyTorch {torch.__version__} finds no CUDA device")
+    configure_pytorch()
     torch.set_num_threads(options.threads)
     rows, failures = [], []
     library = load_library(options.library)
@@ -203,16 +189,13 @@ def run(options: Namespace) -> bool:
                 with torch.inference_mode():
                     rows.append(race(context, model, case, options))
                 print(f"  {title}: {figure(rows[-1].speedup, '×')}", file=sys.stderr)
-            except GpucError as error:
-                failures.append(f"- **Failed:** {title}: {error}\n")
+            except BenchError as error:
+                failures.append(f"{title}: {error}")
         wants_packed = options.device == "cpu" and (not options.words or "packed" in options.words)
         packed = matrix_vector_targets(context, options) if wants_packed else []
     if not rows and not failures and not packed:
-        raise OSError(f"no case's title has any of {options.words}")
+        raise UsageError(f"no case's title has any of {options.words}")
     judged = (targets(rows) if rows and options.device == "cpu" else []) + packed
     parts = [first_line, table("Targets for the operators", judged, TARGETS), table("Operators", rows, COLUMNS)]
-    page = "\n".join(filter(None, [*parts, "".join(failures)]))
-    print("\n" + page)
-    (options.folder / "results.md").write_text(page, encoding="utf-8")
-    (options.folder / "results.json").write_text(json.dumps(list(map(asdict, rows)), indent=1) + "\n")
+    publish(options.folder, parts, failures, list(map(asdict, rows)))
     return not failures

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, cast
 
 from .arrays import Array, allocate
+from .command import BenchError
 
 DTYPES = {"float32": 1, "float64": 4, "int64": 5, "int32": 6}
 SOFTWARE_DEVICE = 4
 
 
-class GpucError(Exception):
+class GpucError(BenchError):
     pass
 
 
@@ -139,6 +140,15 @@ class Context:
             value = self.library.gpuc_tensor_value(tensor)
         return cast(Value, value)
 
+    def take(self, tensor: int, dtype: str) -> Array:
+        """Reads a tensor, and releases it."""
+        self.require(tensor)
+        shape = self.library.gpuc_tensor_shape(tensor)
+        out = allocate(*shape.sizes[: shape.rank], dtype=dtype)
+        self.require(self.library.gpuc_read(tensor, DTYPES[dtype], out.ctypes.data, out.size) == 0)
+        self.library.gpuc_release(tensor)
+        return out
+
 
 class Call:
     """A kernel with its arguments on the device. `shape` is given to a kernel that has none to take one from."""
@@ -159,12 +169,7 @@ class Call:
 
     def read(self, dtype: str) -> Array:
         """Makes a call and returns its result."""
-        result = self.finish()
-        shape = self.library.gpuc_tensor_shape(result)
-        out = allocate(*shape.sizes[: shape.rank], dtype=dtype)
-        self.context.require(self.library.gpuc_read(result, DTYPES[dtype], out.ctypes.data, out.size) == 0)
-        self.library.gpuc_release(result)
-        return out
+        return self.context.take(self.finish(), dtype)
 
     def repeat(self, calls: ctypes.CDLL, times: int) -> None:
         """Makes many calls from the loop in calls.c."""

@@ -1,37 +1,11 @@
-"""The results as Markdown, with columns padded so that it also reads well in a terminal."""
+"""The tables of the results."""
 
-import math
 import statistics
-from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from .peers import PEERS
 from .results import Comparison, Growth, Results
-from .targets import Target, judge
-
-Row = TypeVar("Row")
-Column = tuple[str, Callable[[Row], str]]
-
-
-def figure(value: float | None, unit: str = "", scale: float = 1, digits: int = 3) -> str:
-    """So many significant digits, without an exponent. Nothing for a value that was not measured."""
-    if value is None:
-        return ""
-    value *= scale
-    decimals = max(0, digits - 1 - math.floor(math.log10(value))) if value >= 1 else digits - 1
-    return f"{value:,.{decimals}f}{unit}"
-
-
-def table(title: str, rows: Sequence[Row], columns: Sequence[Column[Row]]) -> str:
-    """Leaves out empty columns, and the whole table if it has no rows."""
-    if not rows:
-        return ""
-    cells = [[heading, *map(cell, rows)] for heading, cell in columns if any(map(cell, rows))]
-    for index, column in enumerate(cells):
-        width = max(3, *map(len, column))
-        column[:] = [text.rjust(width) if index else text.ljust(width) for text in column]
-        column.insert(1, "-" * (width - 1) + (":" if index else "-"))
-    return f"### {title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in zip(*cells, strict=True))
+from .tables import TARGETS, Column, figure, table
+from .targets import judge
 
 
 def name(row: Comparison | Growth) -> str:
@@ -92,21 +66,14 @@ TINY_CALL: list[Column[Comparison]] = [
     ("NumPy's `add` from Python, ns", lambda row: figure(row.seconds("numpy"), scale=1e9)),
 ]
 
-TARGETS: list[Column[Target]] = [
-    ("Target", lambda row: row.subject),
-    ("Measured", lambda row: figure(row.measured, "×")),
-    ("Bound", lambda row: f"{'≤' if row.is_ceiling else '≥'} {row.bound:g}×"),
-    ("Result", lambda row: "met" if row.is_met else "**missed**"),
-]
-
 
 def progress(row: Comparison) -> str:
     times = [f"{rival} {figure(row.seconds(rival), scale=1e3)}" for rival in row.rounds]
     return f"ms: {', '.join(times)}"
 
 
-def markdown(results: Results) -> str:
-    parts = [
+def page(results: Results) -> list[str]:
+    return [
         f"{results.device}. The run took {results.seconds:.0f} s, and other programs had"
         f" {results.others_share:.0%} of the cores' time.\n",
         "".join(f"- {version}\n" for version in results.versions),
@@ -117,6 +84,4 @@ def markdown(results: Results) -> str:
         table("The cost of a call", [results.tiny_call] if results.tiny_call else [], TINY_CALL),
         table("At ten times the work", results.growth, GROWTH),
         table("Compile time and error", results.kernels + results.blas + results.rephrased, COMPILING),
-        "".join(f"- **Failed:** {failure}\n" for failure in results.failures),
     ]
-    return "\n".join(filter(None, parts))

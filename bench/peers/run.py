@@ -1,6 +1,5 @@
 """Runs the chosen studies, and writes what they found."""
 
-import json
 import os
 import sys
 import time
@@ -12,11 +11,13 @@ from pathlib import Path
 
 from .cases import BLAS_CASES, CASES, KERNEL_CASES, REPHRASED_CASES, Case
 from .chart import chart
-from .library import Context, GpucError, load_library
+from .command import BenchError, UsageError
+from .library import Context, load_library
 from .peers import PEERS, is_installed, version_of
-from .report import markdown, progress
+from .report import page, progress
 from .results import Results
-from .studies import Bench, CheckError
+from .studies import Bench
+from .tables import publish
 from .targets import judge
 from .timing import Effort, others_seconds
 
@@ -27,10 +28,6 @@ GROUPS = {
     "rephrased": (REPHRASED_CASES, ["c"]),
 }
 STUDIES = ["tiny_call", "growth"]
-
-
-class UsageError(Exception):
-    pass
 
 
 def resized(name: str, cases: Mapping[str, Case], other_names: Sequence[str] = ()) -> Case:
@@ -72,7 +69,7 @@ def step(results: Results, name: str) -> Iterator[list[str]]:
     notes: list[str] = []
     try:
         yield notes
-    except (GpucError, CheckError) as error:
+    except BenchError as error:
         results.failures.append(f"{name}: {error}")
         notes.append(f"FAILED: {error}")
     print(f"  {name:26}{time.perf_counter() - start:5.1f} s   {' '.join(notes)}", file=sys.stderr)
@@ -80,8 +77,7 @@ def step(results: Results, name: str) -> Iterator[list[str]]:
 
 def save(results: Results, folder: Path) -> None:
     targets = [{**asdict(target), "is_met": target.is_met} for target in judge(results)]
-    (folder / "results.json").write_text(json.dumps({**asdict(results), "targets": targets}, indent=1) + "\n")
-    (folder / "results.md").write_text(markdown(results), encoding="utf-8")
+    publish(folder, page(results), results.failures, {**asdict(results), "targets": targets})
     (folder / "results.svg").write_text(chart(results), encoding="utf-8")
 
 
@@ -111,6 +107,5 @@ def run(options: Namespace) -> bool:
                 results.growth.append(bench.grow(case))
     results.seconds = time.perf_counter() - start
     results.others_share = max(0, others_seconds() - others) / results.seconds / len(os.sched_getaffinity(0))
-    print("\n" + markdown(results))
     save(results, options.folder)
     return not results.failures

@@ -15,6 +15,7 @@ import numpy as np
 
 from .arrays import Array, keeps_denormals, largest_error, share_that_differs, uniform
 from .cases import CASES, KERNELS, Case, Problem
+from .command import BenchError
 from .library import Call, Context
 from .limits import Machine
 from .native import load_c
@@ -29,22 +30,18 @@ GROWTH = 10
 TINY_CALLS = 2000
 
 
-class CheckError(Exception):
-    pass
-
-
 def check(rival: str, case: Case, actual: Array, expected: Array) -> float:
     if actual.shape != expected.shape:
-        raise CheckError(f"{rival}'s result has the shape {actual.shape}, not {expected.shape}")
+        raise BenchError(f"{rival}'s result has the shape {actual.shape}, not {expected.shape}")
     if actual.dtype.kind == "i":
         error, tolerance = share_that_differs(actual, expected), STEPS_TOLERANCE if case.counts_steps else 0
     else:
         error, tolerance = largest_error(actual, expected), TOLERANCE if rival == "gpuc" else PEER_TOLERANCE
         tolerance *= 1e-8 if actual.dtype == np.float64 else 1
     if not error <= tolerance:
-        raise CheckError(f"{rival}'s result is wrong: its error is {error:.2g}, and may be {tolerance:.2g}")
+        raise BenchError(f"{rival}'s result is wrong: its error is {error:.2g}, and may be {tolerance:.2g}")
     if not keeps_denormals():
-        raise CheckError(f"{rival} left the processor flushing denormals to zero")
+        raise BenchError(f"{rival} left the processor flushing denormals to zero")
     return error
 
 
@@ -84,7 +81,7 @@ class Bench:
                 result.compile_cold = seconds
             call, result.compile_cached = stack.enter_context(self.compiled(case, problem, cache))
             if call.context.stats().compiles:
-                raise CheckError("gpuc compiled the kernel again, and did not find it in the cache")
+                raise BenchError("gpuc compiled the kernel again, and did not find it in the cache")
             actual = call.read(problem.dtype)
             result.errors["gpuc"] = check("gpuc", case, actual, expected)
             rivals: dict[str, Run] = {"gpuc": call}
@@ -143,7 +140,7 @@ class Bench:
         with self.empty_cache() as cache, Context(self.library, self.device, cache) as context:
             call = Call(context, context.load(KERNELS / "add.gpuc"), [x, y], (16,))
             if not np.array_equal(call.read("float32"), x + y):
-                raise CheckError("gpuc's result is wrong")
+                raise BenchError("gpuc's result is wrong")
             numpy_loop = timeit.Timer("add(x, y)", globals={"add": np.add, "x": x, "y": y})
             rivals: dict[str, Run] = {
                 "gpuc": partial(call.repeat, load_c("calls", self.folder), TINY_CALLS),

@@ -2,22 +2,10 @@
 
 import statistics
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from .cases import BLAS_CASES, CASES, KERNEL_CASES, REPHRASED_CASES
 from .results import Comparison, Results
-
-
-@dataclass
-class Target:
-    subject: str
-    measured: float
-    bound: float
-    is_ceiling: bool = False
-
-    @property
-    def is_met(self) -> bool:
-        return self.measured <= self.bound if self.is_ceiling else self.measured >= self.bound
+from .tables import Target
 
 
 def speedups(comparisons: list[Comparison], *rivals: str) -> dict[str, float]:

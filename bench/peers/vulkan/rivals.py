@@ -1,18 +1,17 @@
 """Each peer's form of a case, in float32, with its result checked and no transfer in its time."""
 
-import importlib
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
 from ..cases import Case, Problem
+from ..command import BenchError
+from ..ncnn_network import Network
 from ..peers import import_forms, reference
-from ..studies import CheckError, check
+from ..studies import check
 from ..timing import Run
 
 CHAIN = 3  # layers in ncnn's longer network
@@ -47,49 +46,31 @@ def taichi(case: Case, problem: Problem, expected: Array) -> Rival:
 def ncnn_layer(case: Case, weights: Array) -> tuple[str, str]:
     """The layer's type, and its parameters by their numbers in ncnn's list of operators."""
     if weights.shape[0] != weights.shape[1]:
-        raise CheckError("ncnn's layer is chained, so its result must have the shape of its input")
+        raise BenchError("ncnn's layer is chained, so its result must have the shape of its input")
     width = len(weights)
     if case.function == "convolution":
         return "Convolution", f"0={width} 1=3 4=1 5=0 6={weights.size}"  # outputs, window, padding, no bias
     return "Gemm", f"5=1 6=1 8={width} 9={width} 10=-1"  # B is constant, and there is no C
 
 
-def ncnn_network(case: Case, weights: Array, layers: int, winograd: bool) -> Callable[[Array], Array]:
+def ncnn_chain(case: Case, weights: Array, layers: int, winograd: bool) -> Network:
     """So many copies of the layer, each reading the one before."""
-    ncnn: Any = importlib.import_module("ncnn")
-    network = ncnn.Net()
-    network.opt.use_vulkan_compute = True
-    network.opt.use_winograd_convolution = winograd
-    for option in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed", "bf16_storage"):
-        setattr(network.opt, f"use_{option}", False)
     kind, parameters = ncnn_layer(case, weights)
-    lines = ["7767517", f"{layers + 1} {layers + 1}", "Input input 0 1 x0"]
-    lines += [f"{kind} layer{i} 1 1 x{i} x{i + 1} {parameters}" for i in range(layers)]
+    names = ["in0", *(f"x{i}" for i in range(1, layers)), "out0"]
+    lines = ["7767517", f"{layers + 1} {layers + 1}", "Input input 0 1 in0"]
+    lines += [f"{kind} layer{i} 1 1 {names[i]} {names[i + 1]} {parameters}" for i in range(layers)]
     with tempfile.TemporaryDirectory() as folder:
         description, model = Path(folder, "network.param"), Path(folder, "network.bin")
         description.write_text("\n".join(lines) + "\n")
         model.write_bytes((bytes(4) + weights.tobytes()) * layers)  # a tag of zero means float32
-        if network.load_param(str(description)) or network.load_model(str(model)):
-            raise CheckError("ncnn could not load the layer")
-    if not network.opt.use_vulkan_compute or not all(layer.support_vulkan for layer in network.layers()[1:]):
-        raise CheckError("ncnn would run the layer on the processor")
-
-    def run(x: Array) -> Array:
-        with network.create_extractor() as extractor:
-            extractor.input("x0", ncnn.Mat(x).clone())
-            status, result = extractor.extract(f"x{layers}")
-        if status:
-            raise CheckError(f"ncnn failed with the status {status}")
-        return np.array(result)
-
-    return run
+        return Network(description, model, winograd)
 
 
 def ncnn(case: Case, problem: Problem, expected: Array, winograd: bool = True) -> Rival:
     """Its Python interface always copies in and out. A longer chain less a single layer leaves the layers alone."""
     x, weights = problem.arguments
     assert isinstance(x, np.ndarray) and isinstance(weights, np.ndarray)
-    single, chain = (ncnn_network(case, weights, layers, winograd) for layers in (1, CHAIN))
+    single, chain = (ncnn_chain(case, weights, layers, winograd) for layers in (1, CHAIN))
     error = check("ncnn", case, single(x), expected)
     for _ in range(CHAIN - 1):
         expected = reference(case, replace(problem, arguments=[expected, weights]))

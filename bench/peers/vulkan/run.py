@@ -1,7 +1,6 @@
 """The cases, the race, and its table."""
 
 import importlib.metadata
-import json
 import statistics
 import sys
 from argparse import Namespace
@@ -11,11 +10,12 @@ from dataclasses import asdict, dataclass, field
 from .. import cases
 from ..arrays import Array
 from ..cases import Case, Problem
+from ..command import BenchError, UsageError
 from ..library import Context, device_ids, load_library
 from ..peers import reference
-from ..report import Column, figure, table
-from ..run import UsageError, resized
-from ..studies import Bench, CheckError, check
+from ..run import resized
+from ..studies import Bench, check
+from ..tables import Column, figure, publish, table
 from ..timing import Effort, interleave, median_ratio
 from . import rivals
 
@@ -82,7 +82,7 @@ COLUMNS: list[Column[Row]] = [
 
 
 def race(bench: Bench, case: Case, effort: Effort) -> list[Row]:
-    """A peer that will not run or is wrong gets a row that says so. A wrong result of gpuc's raises CheckError."""
+    """A peer that will not run or is wrong gets a row that says so. A wrong result of gpuc's raises BenchError."""
     problem = case.make(*case.sizes)
     expected = reference(case, problem)
     rows, entrants = [], {}
@@ -93,7 +93,7 @@ def race(bench: Bench, case: Case, effort: Effort) -> list[Row]:
             try:
                 entrants[peer.title] = peer.prepare(case, problem, expected)
                 row.peer_error = entrants[peer.title].error
-            except (CheckError, RuntimeError, ImportError) as trouble:
+            except (BenchError, RuntimeError, ImportError) as trouble:
                 row.trouble = str(trouble).strip().partition("\n")[0]
         runs = {f"{title} {i}": run for title, rival in entrants.items() for i, (run, _) in enumerate(rival.runs)}
         rounds = interleave({"gpuc": call, **runs}, effort)
@@ -120,7 +120,7 @@ def describe_device(bench: Bench) -> str:
     with bench.empty_cache() as cache, Context(bench.library, "vulkan", cache) as context:
         name = context.device_name()
         notice = " This is a software driver, so these are not GPU times." if context.is_software() else ""
-    return f"Taichi {version_of('taichi')} and ncnn {version_of('ncnn')} on {name}.{notice}"
+    return f"Taichi {version_of('taichi')} and ncnn {version_of('ncnn')} on {name}.{notice}\n"
 
 
 def run(options: Namespace) -> bool:
@@ -133,10 +133,9 @@ def run(options: Namespace) -> bool:
         print(f"  {case.name}", file=sys.stderr)
         try:
             rows += race(bench, case, Effort(3, 0) if options.quick else Effort(7, 3))
-        except CheckError as error:
-            failures.append(f"- **Failed:** {case.name}: {error}\n")
-    page = f"{heading}\n\n{table('Against Taichi and ncnn', rows, COLUMNS)}{''.join(failures)}"
-    print("\n" + page)
-    (options.folder / "results.md").write_text(page, encoding="utf-8")
-    (options.folder / "results.json").write_text(json.dumps(list(map(asdict, rows)), indent=1) + "\n")
+        except BenchError as error:
+            failures.append(f"{case.name}: {error}")
+    publish(
+        options.folder, [heading, table("Against Taichi and ncnn", rows, COLUMNS)], failures, list(map(asdict, rows))
+    )
     return not failures
