@@ -1,9 +1,8 @@
 #!/bin/sh
 # Usage: packages.sh [--name] GROUP...
 # Makes sure that what the groups need is there. On Debian and Ubuntu it installs the missing packages, saying so.
-# Elsewhere, or with --name, it only names what is missing. The groups are `build`, for the library, the demo and the
-# tests; `lint`; `python`; `install`, for `make test-install`; `bench`; `onnx`, for `make test-onnx`; `fuzz`; and
-# `report`, for `make gpu-report`.
+# Elsewhere, or with --name, it only names what is missing. The group `build` is for the library, the demo and the
+# tests, and each other for the make targets that have its name.
 set -eu
 
 # Each row: group, Debian's package, how to find its contents on another system, and what to look for.
@@ -29,13 +28,13 @@ build  libjpeg-dev              header   jerror.h
 build  libpcre2-dev             header   pcre2posix.h
 lint   clang-format             program  clang-format
 lint   clang-tidy               program  clang-tidy
-lint   python3-venv             program  python3
-python python3-venv             program  python3
-python python3-dev              program  python3
+lint   python3-venv             module   ensurepip
+python python3-venv             module   ensurepip
+python python3-dev              python   Python.h
 python libdlpack-dev            header   dlpack/dlpack.h
 install cmake                   program  cmake
 install clang                   program  clang
-bench  python3-venv             program  python3
+bench  python3-venv             module   ensurepip
 models curl                     program  curl
 fuzz   clang                    program  clang
 fuzz   libclang-rt-dev          program  clang
@@ -60,11 +59,17 @@ has_header() {
     echo "#include <$1>" | ${CC:-cc} ${CPPFLAGS:-} ${VULKAN_SDK:+-isystem "$VULKAN_SDK/include"} -E - >/dev/null 2>&1
 }
 
+has_python_header() {
+    [ -e "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))' 2>/dev/null)/$1" ]
+}
+
 name_what_is_missing() {
     missing=$(echo "$rows" | while read -r _ package kind subject; do
         case $kind in
         program) command -v "$subject" >/dev/null || echo "  the program $subject (Debian: $package)" ;;
         header) has_header "$subject" || echo "  the header $subject (Debian: $package)" ;;
+        module) python3 -c "import $subject" 2>/dev/null || echo "  Python's module $subject (Debian: $package)" ;;
+        python) has_python_header "$subject" || echo "  the header $subject (Debian: $package)" ;;
         folder) [ -d "$subject" ] || echo "  the folder $subject (Debian: $package)" ;;
         library) PATH=$PATH:/sbin ldconfig -p | grep -qF "$subject" || echo "  the library $subject (Debian: $package)" ;;
         vulkan) has_vulkan_file "$subject" || echo "  Vulkan's $subject (Debian: $package)" ;;
@@ -110,12 +115,15 @@ if [ "${1:-}" = --name ]; then
     may_install=
     shift
 fi
-if [ $# -eq 0 ]; then
-    echo "Usage: $0 [--name] GROUP..., where a group is build, lint, python, install, bench, fuzz, onnx or report" >&2
+
+usage() {
+    echo "Usage: $0 [--name] GROUP..., where the groups are: $(needs | cut -d' ' -f1 | uniq | xargs)" >&2
     exit 2
-fi
+}
+
+[ $# -gt 0 ] || usage
 for group in "$@"; do
-    needs | grep -q "^$group " || { echo "$0: unknown group '$group'; the groups are build, lint, python, install, bench, fuzz, onnx and report" >&2 && exit 2; }
+    needs | grep -q "^$group " || usage
 done
 rows=$(for group in "$@"; do needs | grep "^$group "; done)
 
