@@ -7,7 +7,8 @@ enum {
     BINS = 256
 };
 
-static bool count_bytes(gpuc_context *gpu, const char *name, const uint8_t *bytes, int count, const int *expected) {
+static bool count_bytes(gpuc_context *gpu, const char *title, const char *name, const uint8_t *bytes, int count,
+                        const int *expected) {
     gpuc_scope scope = gpuc_scope_begin(gpu);
     gpuc_kernel *kernel = gpuc_load_kernel(gpu, "examples/histogram.gpuc", name);
     gpuc_tensor *values = gpuc_from_host(gpu, GPUC_U8, GPUC_SHAPE(count), bytes);
@@ -22,7 +23,7 @@ static bool count_bytes(gpuc_context *gpu, const char *name, const uint8_t *byte
     int wrong = 0;
     for (int bin = 0; bin < BINS; bin++)
         wrong += found[bin] != expected[bin];
-    label(name[0] == 'p' ? "plain" : "workgroups", gpu);
+    label(title, gpu);
     printf("%9.2f ms  ", milliseconds);
     gpuc_destroy_kernel(kernel);
     gpuc_scope_end(scope);
@@ -47,8 +48,8 @@ int main(int argc, char **argv) {
 
     bool passed = true;
     for (int i = 0; i < devices.count; i++) {
-        passed &= count_bytes(devices.contexts[i], "plain_histogram", bytes, count, expected);
-        passed &= count_bytes(devices.contexts[i], "histogram", bytes, count, expected);
+        passed &= count_bytes(devices.contexts[i], "plain", "plain_histogram", bytes, count, expected);
+        passed &= count_bytes(devices.contexts[i], "workgroups", "histogram", bytes, count, expected);
     }
     free(bytes);
     free(uniform);

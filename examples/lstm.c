@@ -61,6 +61,10 @@ static gpuc_graph *build_cell(gpuc_context *gpu, model lstm) {
 static bool run_on(gpuc_context *gpu, model lstm, double expected[BATCH][HIDDEN]) {
     gpuc_graph *cell = build_cell(gpu, lstm);
     gpuc_tensor *h = gpuc_zeros(gpu, GPUC_F32, GPUC_SHAPE(BATCH, HIDDEN)), *c = h;
+    // A driver may compile at the first run.
+    require(gpuc_run(cell, gpuc_zeros(gpu, GPUC_F32, GPUC_SHAPE(BATCH, INPUTS)), h, c) == GPUC_OK &&
+            gpuc_sync(gpu) == GPUC_OK);
+
     double start = now_ms();
     for (int step = 0; step < lstm.steps; step++) {
         gpuc_tensor *x =

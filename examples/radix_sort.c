@@ -4,8 +4,6 @@
 #include "demo.h"
 #include "prefix_sum.h"
 
-#include <string.h>
-
 enum {
     DIGIT_BITS = 4,
     DIGITS = 1 << DIGIT_BITS
