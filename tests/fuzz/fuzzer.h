@@ -2,6 +2,7 @@
 #ifndef TESTS_FUZZ_FUZZER_H
 #define TESTS_FUZZ_FUZZER_H
 
+#include "compiler/target.h"
 #include "support/file.h"
 #include "tests/harness.h" // for `gpu`, which fuzzer.c defines
 
@@ -63,6 +64,9 @@ void examine(gpuc_tensor *tensor);
 
 // A context that compiles and loads plans, but builds no machine code and runs none.
 gpuc_context *open_inert(const char *cache_folder);
+
+// Targets that its device can be given in place of its own.
+extern const target large_gpu, least_gpu;
 
 // ---- mutate.c
 

@@ -2,9 +2,12 @@
 // from a source to a launch's bindings, and no input can become machine code.
 #include "tests/fuzz/fuzzer.h"
 
+#include "compiler/emit/glsl_source.h"
 #include "compiler/emit/native.h"
 #include "compiler/emit/spirv.h"
 #include "runtime/context.h"
+
+#include <string.h>
 
 enum {
     MEMORY_BYTES = 256 << 20
@@ -44,11 +47,50 @@ const char *spirv_disassemble(spirv_tools *tools, compile_job *job, gpuc_code mo
     return module.data;
 }
 
+// The source stands in for a message about its second line, as it quotes whatever the fuzzer likes.
 void spirv_check_native(spirv_tools *tools, compile_job *job, const char *glsl, int first_line) {
-    (void)tools, (void)job, (void)glsl, (void)first_line;
+    (void)tools;
+    glsl_source *source = glsl_source_read(job, glsl, first_line);
+    glsl_source_check(source);
+    if (strchr(glsl, '\''))
+        report_error(job, glsl_source_locate(source, 2, glsl), "this is not valid GLSL");
 }
 
 // ---- The device
+
+const target large_gpu = {
+    .features = TARGET_DOUBLE | TARGET_LONG | TARGET_NARROW_STORAGE | TARGET_ADDRESSES | TARGET_FUSED_MULTIPLY_ADD |
+                TARGET_SPECIAL_FLOATS | TARGET_FLOAT_ATOMICS | TARGET_SHARED_VECTORS,
+    .max_workgroup_size = 1024,
+    .shared_bytes = 48 << 10,
+    .push_bytes = 256,
+    .max_bindings = LAUNCH_MAX_BUFFERS,
+    .binding_bytes = UINT32_MAX,
+    .subgroup_size = 32,
+    .matrix_rows = 16,
+    .matrix_columns = 16,
+    .matrix_depth = 16,
+    .workgroup_size = 256,
+    .lanes = 256,
+    .busy_threads = 65536,
+    .tile_values = 64,
+    .staged_steps = 8,
+    .run_length = 4,
+    .loads_ahead = true,
+};
+
+const target least_gpu = {
+    .max_workgroup_size = 128,
+    .shared_bytes = 16 << 10,
+    .push_bytes = 128,
+    .max_bindings = 4,
+    .binding_bytes = 1 << 27,
+    .loop_budget = 65535,
+    .workgroup_size = 64,
+    .lanes = 1,
+    .busy_threads = 256,
+    .tile_values = 16,
+};
 
 static const device_operations *processor;
 

@@ -12,40 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const target large_gpu = {
-    .features = TARGET_DOUBLE | TARGET_LONG | TARGET_NARROW_STORAGE | TARGET_ADDRESSES | TARGET_FUSED_MULTIPLY_ADD |
-                TARGET_SPECIAL_FLOATS | TARGET_FLOAT_ATOMICS | TARGET_SHARED_VECTORS,
-    .max_workgroup_size = 1024,
-    .shared_bytes = 48 << 10,
-    .push_bytes = 256,
-    .max_bindings = LAUNCH_MAX_BUFFERS,
-    .binding_bytes = UINT32_MAX,
-    .subgroup_size = 32,
-    .matrix_rows = 16,
-    .matrix_columns = 16,
-    .matrix_depth = 16,
-    .workgroup_size = 256,
-    .lanes = 256,
-    .busy_threads = 65536,
-    .tile_values = 64,
-    .staged_steps = 8,
-    .run_length = 4,
-    .loads_ahead = true,
-};
-
-static const target least_gpu = {
-    .max_workgroup_size = 128,
-    .shared_bytes = 16 << 10,
-    .push_bytes = 128,
-    .max_bindings = 4,
-    .binding_bytes = 1 << 27,
-    .loop_budget = 65535,
-    .workgroup_size = 64,
-    .lanes = 1,
-    .busy_threads = 256,
-    .tile_values = 16,
-};
-
 // ---- Arguments
 
 static bool is_in_name(char character) {
@@ -185,7 +151,10 @@ static void make_seeds(void) {
                                  "#define SCALE 3.0\nstruct Pair { float r, b; };\nfloat r = 1.0, q[2] = float[](1.0, "
                                  "2.0);\nfloat g(in float x) { for (;;) return Pair(x, r).b * SCALE; } /* g */\n"
                                  "highp vec2 h(const vec3 v) { return v.xy / q[1]; }\n";
+    static const char refused[] = "float f(float x) { return g(x); } // @gpu\f#extension all : warn\n"
+                                  "float g(float x) { return gl_LocalInvocationIndex + 'x'; }\nfloat h(float x);\n";
     add_seed(native, strlen(native));
+    add_seed(refused, strlen(refused));
     for_each_file("tests/language/*.gpuc", add_paragraphs);
     for_each_file("examples/*.js", add_paragraphs);
     for_each_file("examples/*.gpuc", add_paragraphs);
