@@ -22,7 +22,7 @@ static const struct {
 
 enum {
     QUANTISED_GROUP = 32,
-    MOAT = 64, // zeros after an out array, where a store past its end would show
+    MOAT = 64, // zeros after an out array or a destination, where a store past its end would show
 };
 
 static gpuc_context *contexts[PLACE_COUNT];
@@ -116,9 +116,15 @@ static gpuc_tensor *plain_storage(gpuc_context *context, const input *array, int
     return storage;
 }
 
+static gpuc_tensor *moated_output(gpuc_context *context, const specimen *self, int call, int number) {
+    gpuc_dtype dtype = self->programs[number].type == INT && !self->is_script ? GPUC_I32 : GPUC_F32;
+    gpuc_tensor *storage = gpuc_zeros(context, dtype, GPUC_SHAPE((int64_t)threads_in(self, call) + MOAT));
+    return gpuc_view(storage, shape_in(self, call), NULL, 0);
+}
+
 typedef struct arguments {
-    gpuc_value values[MOST_INPUTS + EXTENT_COUNT + MOST_PROGRAMS];
-    size_t count;
+    gpuc_value values[MOST_INPUTS + EXTENT_COUNT + MOST_PROGRAMS], destinations[MOST_PROGRAMS];
+    size_t count, destination_count;
 } arguments;
 
 static arguments arguments_for(gpuc_context *context, const specimen *self, int call) {
@@ -133,12 +139,19 @@ static arguments arguments_for(gpuc_context *context, const specimen *self, int 
     }
     for (int i = 0; i < EXTENT_COUNT; i++)
         made.values[made.count++] = gpuc_int_value(extent_in(self, call, (extent)i));
-    for (int i = 0; i < self->program_count && self->delivery != RETURNED; i++) {
-        gpuc_dtype dtype = self->programs[i].type == INT ? GPUC_I32 : GPUC_F32;
-        gpuc_tensor *storage = gpuc_zeros(context, dtype, GPUC_SHAPE((int64_t)threads_in(self, call) + MOAT));
-        made.values[made.count++] = gpuc_tensor_value(gpuc_view(storage, shape_in(self, call), NULL, 0));
+    for (int i = 0; i < self->program_count; i++) {
+        if (self->delivery != RETURNED)
+            made.values[made.count++] = gpuc_tensor_value(moated_output(context, self, call, i));
+        else if (self->has_destinations)
+            made.destinations[made.destination_count++] = gpuc_tensor_value(moated_output(context, self, call, i));
     }
     return made;
+}
+
+static gpuc_call_options options_for(const arguments *given) {
+    return (gpuc_call_options){.size = sizeof(gpuc_call_options),
+                               .destinations = given->destinations,
+                               .destination_count = given->destination_count};
 }
 
 // ---- Calls
@@ -163,7 +176,8 @@ gpuc_status schedule_specimen(const specimen *self) {
     gpuc_kernel *kernel = kernel_for(context, self);
     arguments given = arguments_for(context, self, 0);
     gpuc_set_shape(kernel, shape_in(self, 0));
-    gpuc_code **plan = gpuc_emit(kernel, given.values, given.count, NULL, GPUC_CODE_IR);
+    gpuc_call_options options = options_for(&given);
+    gpuc_code **plan = gpuc_emit(kernel, given.values, given.count, &options, GPUC_CODE_IR);
     gpuc_status status = plan ? GPUC_OK : gpuc_last_error()->code;
     gpuc_free(plan);
     gpuc_destroy_kernel(kernel);
@@ -188,13 +202,13 @@ static void read_prints(const specimen *self, const char *next, size_t threads, 
 
 static gpuc_status read_output(const specimen *self, gpuc_tensor *output, size_t threads, double *results) {
     gpuc_status status = gpuc_read(output, GPUC_F64, results, threads);
-    if (status != GPUC_OK || self->delivery == RETURNED)
+    if (status != GPUC_OK || (self->delivery == RETURNED && !self->has_destinations))
         return status;
     double moat[MOAT];
     status = gpuc_read(gpuc_view(output, GPUC_SHAPE(MOAT), NULL, (int64_t)threads), GPUC_F64, moat, MOAT);
     for (int i = 0; i < MOAT && status == GPUC_OK; i++)
         if (moat[i] != 0)
-            status = fail(GPUC_ERROR_INDEX_OUT_OF_RANGE, "the kernel stored past the end of an out array");
+            status = fail(GPUC_ERROR_INDEX_OUT_OF_RANGE, "the kernel stored past the end of an output");
     return status;
 }
 
@@ -205,7 +219,8 @@ static gpuc_status run_call(gpuc_context *context, gpuc_kernel *kernel, const sp
     text prints = {0};
     gpuc_set_print_handler(context, keep_prints, &prints);
     gpuc_set_shape(kernel, shape_in(self, call));
-    gpuc_tensor *result = gpuc_invoke(kernel, given.values, given.count, NULL);
+    gpuc_call_options options = options_for(&given);
+    gpuc_tensor *result = gpuc_invoke(kernel, given.values, given.count, &options);
     gpuc_status status = result ? GPUC_OK : gpuc_last_error()->code;
     for (int i = 0; i < self->program_count && status == GPUC_OK; i++)
         status = read_output(self, gpuc_named_output(result, gpuc_output_name(kernel, i)), threads,

@@ -14,18 +14,19 @@ enum {
 
 // clang-format off
 static const family families[] = {
-    //          weight batch ranks    x     y   z   long short window
-    {"arithmetic",  5, 16, 1, 2, {  40,    6,  1,     1, 6, 3}, "",           REUSE_BY_CHANCE,  0, false},
-    {"control",     6, 12, 1, 3, {  40,    6,  3,     1, 6, 3}, "",           REUSE_BY_CHANCE,  2, false},
-    {"elements",    4,  4, 2, 3, { 600,  400,  4,     1, 4, 3}, "",           REUSE_NOTHING,    0, false},
-    {"stencil",     2,  3, 1, 3, { 300,  120,  3,     1, 4, 5}, "W WW",       REUSE_NOTHING,    0, false},
-    {"total",       3,  4, 1, 2, {   4,    3,  1, 60000, 5, 3}, "L L LS SL",  REUSE_NOTHING,    1, false},
-    {"reduction",   3,  4, 1, 2, { 700,   12,  1,  3000, 6, 3}, "L L L LS",   REUSE_NOTHING,    1, false},
-    {"rows",        2,  3, 2, 3, { 100, 2500,  3,   700, 6, 3}, "L L SL",     REUSE_ALONG_ROWS, 1, false},
-    {"product",     4,  2, 2, 3, { 300,   70,  3,   400, 4, 3}, "L L L SL",   REUSE_AS_PRODUCT, 0, false},
-    {"panels",      1,  1, 2, 2, { 600,   12,  1,   400, 4, 3}, "L",          REUSE_AS_PRODUCT, 0, false},
-    {"convolution", 2,  2, 3, 3, {  50,   12, 40,     1, 6, 3}, "SW SWW WWS", REUSE_AS_PRODUCT, 0, false},
-    {"workgroup",   2,  4, 1, 2, { 300,    3,  1,     1, 6, 3}, "",           REUSE_NOTHING,    2, true},
+    //          weight batch ranks     x     y   z   long short window
+    {"arithmetic",  5, 16, 1, 2, {   40,    6,  1,     1, 6, 3}, "",           REUSE_BY_CHANCE,  0, false},
+    {"control",     6, 12, 1, 3, {   40,    6,  3,     1, 6, 3}, "",           REUSE_BY_CHANCE,  2, false},
+    {"elements",    4,  4, 2, 3, {  600,  400,  4,     1, 4, 3}, "",           REUSE_NOTHING,    0, false},
+    {"maps",        3,  2, 1, 1, {90000,    1,  1,     1, 4, 3}, "",           REUSE_NOTHING,    0, false},
+    {"stencil",     2,  3, 1, 3, {  300,  120,  3,     1, 4, 5}, "W WW",       REUSE_NOTHING,    0, false},
+    {"total",       3,  4, 1, 2, {    4,    3,  1, 60000, 5, 3}, "L L LS SL",  REUSE_NOTHING,    1, false},
+    {"reduction",   3,  4, 1, 2, {  700,   12,  1,  3000, 6, 3}, "L L L LS",   REUSE_NOTHING,    1, false},
+    {"rows",        2,  3, 2, 3, {  100, 2500,  3,   700, 6, 3}, "L L SL",     REUSE_ALONG_ROWS, 1, false},
+    {"product",     4,  2, 2, 3, {  300,   70,  3,   400, 4, 3}, "L L L SL",   REUSE_AS_PRODUCT, 0, false},
+    {"panels",      1,  1, 2, 2, {  600,   12,  1,   400, 4, 3}, "L",          REUSE_AS_PRODUCT, 0, false},
+    {"convolution", 2,  2, 3, 3, {   50,   12, 40,     1, 6, 3}, "SW SWW WWS", REUSE_AS_PRODUCT, 0, false},
+    {"workgroup",   2,  4, 1, 2, {  300,    3,  1,     1, 6, 3}, "",           REUSE_NOTHING,    2, true},
 };
 // clang-format on
 
@@ -161,6 +162,7 @@ static void choose_form(generator *self) {
     made->call_count = one_in(self, 10) ? MOST_CALLS : 1;
     self->has_literal_sizes = made->call_count == 1 && one_in(self, 4);
     self->has_transposes = one_in(self, 2);
+    self->has_halves = bias->reuse == REUSE_AS_PRODUCT && one_in(self, 3);
     self->tameness = bias->reuse != REUSE_BY_CHANCE && one_in(self, 2) ? 12 : 1;
 }
 
@@ -200,6 +202,7 @@ specimen generate(uint64_t seed, int place_count) {
 
     if (made.delivery == ADDED && !made.workgroup_size && result_count(&made) < 10000 && one_in(&self, 3))
         made.delivery = PRINTED;
+    made.has_destinations = made.delivery == RETURNED && one_in(&self, 3);
     if (!made.workgroup_size && one_in(&self, 8))
         made.loop_limit = self.longest_loop; // which is reached, and must not be a fault
     return made;

@@ -86,7 +86,9 @@ static void lay_out(generator *self, input *array) {
     static const int odd_steps[] = {2, -1, 0};
     bool is_float = array->type == FLOAT;
     array->stored_as = is_float ? GPUC_F32 : GPUC_I32;
-    if (one_in(self, 6))
+    if (is_float && self->has_halves)
+        array->stored_as = GPUC_F16;
+    else if (one_in(self, 6))
         array->stored_as = narrow[roll(self, is_float ? 4 : 2)];
     else
         array->is_quantised = is_float && one_in(self, 10);

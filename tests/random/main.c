@@ -56,6 +56,7 @@ static void count_specimen(const specimen *one) {
     count_under(one->program_count > 1 ? "kernel: shared" : "kernel: its own", one);
     count_under(strcmp(one->schedule, "auto") == 0 ? "passes: all on" : "passes: some off", one);
     count_under(one->call_count > 1 ? "sizes: changing" : "sizes: fixed", one);
+    count_under(one->has_destinations ? "destinations: given" : "destinations: none", one);
     count_under(one->family, one);
     count_changes(one->program_count);
 }

@@ -82,6 +82,7 @@ typedef struct specimen {
     const char *family;
     bool is_script; // in the GPU.js form
     delivery delivery;
+    bool has_destinations; // what is returned goes into existing tensors
 
     int rank;     // how many of x, y and z the output has
     bool is_flat; // x and y are one axis, which the programs divide
