@@ -137,7 +137,7 @@ static bool read_file(const input_set *inputs, input_file *file, name_list wante
     if (file->kind == FILE_TABLE)
         file->table = csv_open((span){text, file->contents.size}, file->name, file->options, wanted);
     else
-        file->document = json_parse(text, file->name, file->kind == FILE_JSON_LINES);
+        file->document = json_read(text, file->name, file->kind == FILE_JSON_LINES);
     return file->table || file->document;
 }
 

@@ -58,7 +58,7 @@ bool csv_load(recipient to, const csv_table *table, name_list selector, gpuc_val
 // ---- json_read.c
 
 // It changes the text. NULL after a report.
-json_t *json_parse(char *text, const char *origin, bool is_lines);
+json_t *json_read(char *text, const char *origin, bool is_lines);
 bool json_is_numeric(const json_t *node);
 json_t *json_of_number(double number); // even one that JSON lacks
 bool json_read_literal(recipient to, const char *literal, gpuc_value *value);

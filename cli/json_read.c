@@ -250,7 +250,7 @@ static bool begins_with_whole_line(const char *text) {
     return first != NULL;
 }
 
-json_t *json_parse(char *text, const char *origin, bool is_lines) {
+json_t *json_read(char *text, const char *origin, bool is_lines) {
     if (text[strspn(text, " \t\r\n")] == '\0') {
         report("%s is empty", origin);
         return NULL;
@@ -274,7 +274,7 @@ bool json_read_literal(recipient to, const char *literal, gpuc_value *value) {
     snprintf(origin, sizeof origin, "argument %s", quoted(span_of(literal)).chars);
     size_t size = strlen(literal) + 1;
     char *text = allocate(size, 1);
-    json_t *root = text ? json_parse(memcpy(text, literal, size), origin, false) : NULL;
+    json_t *root = text ? json_read(memcpy(text, literal, size), origin, false) : NULL;
     bool loaded = root && json_convert(to, root, origin, false, value);
     json_decref(root);
     free(text);
