@@ -42,7 +42,7 @@ static operands make_operands(const attention_case *given, gpuc_dtype dtype) {
         random_known(dtype, GPUC_SHAPE(given->batch, given->key_heads, given->keys, given->depth), given->stored, 0),
         random_known(dtype, GPUC_SHAPE(given->batch, given->key_heads, given->keys, given->value_depth), given->stored,
                      0),
-        random_known(given->masked == KEPT ? GPUC_BOOL : dtype, given->mask, given->stored, 0),
+        random_known(given->masked == KEPT ? GPUC_BOOL : as_float(dtype), given->mask, given->stored, 0),
     };
     made.mask.tensor = given->masked == NO_MASK ? GPUC_NONE : made.mask.tensor;
     return made;
