@@ -59,7 +59,7 @@ static ir_list gather_yields(lowerer *self, carried_list list, bool tests_estima
         }
         number given = number_of(next->held->held);
         learn_kind(self, next->learnt, next->kind, given);
-        add_parts(self, &yields, given, next->kind == NUMBER_WHOLE && tests_estimates ? NUMBER_MIXED : next->kind);
+        add_parts(self, &yields, given, has_estimate(next->kind) && tests_estimates ? NUMBER_MIXED : next->kind);
     }
     return yields;
 }

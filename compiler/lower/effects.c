@@ -50,8 +50,11 @@ static void add_format(lowerer *self, log_line *line, const char *piece, bool is
 }
 
 static void add_logged_number(lowerer *self, log_line *line, number logged) {
-    static const char *const conversions[] = {
-        [NUMBER_TRUTH] = "%b", [NUMBER_INT] = "%d", [NUMBER_WHOLE] = "%w", [NUMBER_FLOAT] = "%v"};
+    static const char *const conversions[] = {[NUMBER_TRUTH] = "%b",
+                                              [NUMBER_INT] = "%d",
+                                              [NUMBER_WHOLE] = "%w",
+                                              [NUMBER_ROUNDED] = "%w",
+                                              [NUMBER_FLOAT] = "%v"};
     number_kind kind = logged.kind == NUMBER_MIXED ? NUMBER_FLOAT : logged.kind;
     add_format(self, line, conversions[kind], false);
     add_parts(self, &line->numbers, logged, kind);

@@ -15,9 +15,10 @@ typedef struct value {
 
 // What is known of a number of the GPU.js form; see numbers.h. Each kind can hold those before it, floats roughly.
 typedef enum number_kind {
-    NUMBER_TRUTH, // a bool
-    NUMBER_INT,   // an int
-    NUMBER_WHOLE, // its low 32 bits, and a float that estimates it; it may also be infinite or NaN
+    NUMBER_TRUTH,   // a bool
+    NUMBER_INT,     // an int
+    NUMBER_WHOLE,   // its low 32 bits, and a float that estimates it
+    NUMBER_ROUNDED, // the same, but it may be infinite or NaN, and then those bits mean nothing
     NUMBER_FLOAT,
     NUMBER_MIXED, // a float, and the low 32 bits that it has lost if it is a large whole number
 } number_kind;

@@ -14,9 +14,15 @@ number_kind joint_kind(number a, number b) {
     return kind_to_hold(kind_to_hold(b.kind, a), b);
 }
 
+static ir_node *bits_part(lowerer *self, number of, number_kind kind) {
+    if (kind == NUMBER_TRUTH)
+        return truth_of(self, of);
+    return kind == NUMBER_ROUNDED && is_whole(of) ? bits_if_finite(self, of) : bits_of(self, of);
+}
+
 void add_parts(lowerer *self, ir_list *parts, number of, number_kind kind) {
-    ir_node *bits = kind == NUMBER_FLOAT ? NULL : kind == NUMBER_TRUTH ? truth_of(self, of) : bits_of(self, of);
-    ir_node *real = kind < NUMBER_WHOLE ? NULL : (kind == NUMBER_WHOLE ? estimate_of : real_of)(self, of, GPUC_F32);
+    ir_node *bits = kind == NUMBER_FLOAT ? NULL : bits_part(self, of, kind);
+    ir_node *real = kind < NUMBER_WHOLE ? NULL : (has_estimate(kind) ? estimate_of : real_of)(self, of, GPUC_F32);
     if (bits)
         PUSH(self->job, *parts, bits);
     if (real)

@@ -61,8 +61,10 @@ static ir_node *wrap_real(ir_program *program, ir_node *real) {
 }
 
 number whole_from_real(lowerer *self, ir_node *real) {
-    ir_node *bits = wrap_real(self->program, real);
-    return narrow_on_host(self, (number){NUMBER_WHOLE, bits, real, .is_exact = real->type == GPUC_F32});
+    ir_program *program = self->program;
+    bool is_finite = ir_on_host(real) && ir_decide(program, magnitude_below(program, real, INFINITY));
+    number_kind kind = is_finite ? NUMBER_WHOLE : NUMBER_ROUNDED;
+    return narrow_on_host(self, (number){kind, wrap_real(program, real), real, .is_exact = real->type == GPUC_F32});
 }
 
 // As ints have no negative zero, that one stays a float.
@@ -83,7 +85,7 @@ static number adopted_double(lowerer *self, ir_node *real) {
 }
 
 number narrow_on_host(lowerer *self, number of) {
-    bool is_int = of.kind == NUMBER_WHOLE && is_on_host(of) && ir_decide(self->program, fits_int(self, of));
+    bool is_int = has_estimate(of.kind) && is_on_host(of) && ir_decide(self->program, fits_int(self, of));
     return is_int ? int_number(of.bits) : of;
 }
 
@@ -198,7 +200,7 @@ ir_node *fits_int(lowerer *self, number whole) {
 ir_node *real_of(lowerer *self, number of, gpuc_dtype precision) {
     ir_program *program = self->program;
     ir_node *estimate = estimate_of(self, of, precision);
-    if (of.kind != NUMBER_WHOLE || of.is_exact || of.real->type == GPUC_F64)
+    if (!has_estimate(of.kind) || of.is_exact || of.real->type == GPUC_F64)
         return estimate;
     return ir_select(program, fits_int(self, of), ir_convert(program, precision, of.bits), estimate);
 }
@@ -210,14 +212,18 @@ ir_node *truth_of(lowerer *self, number of) {
         return has_bits;
     ir_node *has_size =
         ir_binary(program, IR_LT, real_constant(program, of.real, 0), ir_unary(program, IR_ABS, of.real));
-    bool is_estimate = of.kind == NUMBER_WHOLE && !of.is_exact;
+    bool is_estimate = has_estimate(of.kind) && !of.is_exact;
     return is_estimate ? ir_select(program, fits_int(self, of), has_bits, has_size) : has_size;
+}
+
+ir_node *bits_if_finite(lowerer *self, number whole) {
+    return ir_convert(self->program, GPUC_I32, whole.bits);
 }
 
 ir_node *exact_bits(lowerer *self, number of, ir_node **all_whole) {
     ir_program *program = self->program;
     if (is_whole(of))
-        return ir_convert(program, GPUC_I32, of.bits);
+        return bits_if_finite(self, of);
     if (of.left && of.op != IR_DIV) {
         ir_node *left = exact_bits(self, number_of(of.left), all_whole);
         if (of.op == IR_ABS) {
@@ -234,12 +240,14 @@ ir_node *exact_bits(lowerer *self, number of, ir_node **all_whole) {
 
 ir_node *bits_of(lowerer *self, number of) {
     ir_program *program = self->program;
+    if (of.kind == NUMBER_ROUNDED && !of.is_exact)
+        return ir_select(program, magnitude_below(program, of.real, INFINITY), of.bits, ir_int(program, 0));
     if (of.bits)
         return ir_convert(program, GPUC_I32, of.bits);
     if (!of.left)
         return wrap_real(program, of.real);
     if (of.op == IR_DIV)
-        return whole_quotient(self, IR_TRUNC, number_of(of.left), number_of(of.right)).bits;
+        return whole_quotient(self, IR_TRUNC, number_of(of.left), number_of(of.right)).bits; // 0 unless it is finite
     ir_node *all_whole = magnitude_below(program, of.real, INFINITY);
     ir_node *exact = exact_bits(self, of, &all_whole);
     return ir_select(program, all_whole, exact, wrap_real(program, of.real));
@@ -251,7 +259,11 @@ static ir_node *widen_whole(lowerer *self, number whole, gpuc_dtype precision) {
     ir_node *gap = ir_binary(program, IR_SUB, whole.real, ir_convert(program, whole.real->type, whole.bits));
     ir_node *turns = ir_unary(program, IR_RINT, ir_binary(program, IR_MUL, gap, real_constant(program, gap, 0x1p-32)));
     ir_node *high = ir_with(program, IR_MUL, lower_conversion(self, turns, precision), INT64_C(1) << 32);
-    return ir_binary(program, IR_ADD, high, ir_convert(program, precision, whole.bits));
+    ir_node *wide = ir_binary(program, IR_ADD, high, ir_convert(program, precision, whole.bits));
+    if (whole.kind == NUMBER_WHOLE)
+        return wide;
+    return ir_select(program, magnitude_below(program, whole.real, INFINITY), wide,
+                     lower_conversion(self, whole.real, precision));
 }
 
 ir_node *store_as(lowerer *self, number of, gpuc_dtype dtype) {
@@ -259,7 +271,7 @@ ir_node *store_as(lowerer *self, number of, gpuc_dtype dtype) {
         return truth_of(self, of);
     if (dtypes[dtype].size < 8)
         return lower_conversion(self, dtype_is_float(dtype) ? real_of(self, of, GPUC_F32) : bits_of(self, of), dtype);
-    if (of.kind == NUMBER_WHOLE)
+    if (has_estimate(of.kind))
         return lower_conversion(self, widen_whole(self, of, dtype == GPUC_F64 ? GPUC_F64 : GPUC_I64), dtype);
     return lower_conversion(self, of.real ? of.real : of.bits, dtype);
 }

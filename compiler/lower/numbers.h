@@ -29,7 +29,16 @@ number number_of(ir_node *handle);
 ir_node *handle_of(lowerer *self, number held);
 
 static inline bool is_whole(number of) {
-    return of.kind <= NUMBER_WHOLE;
+    return of.kind <= NUMBER_ROUNDED;
+}
+
+static inline bool has_estimate(number_kind kind) {
+    return kind == NUMBER_WHOLE || kind == NUMBER_ROUNDED;
+}
+
+// Of what a sum or the like makes of two whole numbers, if that may not be an int.
+static inline number_kind whole_kind(number a, number b) {
+    return a.kind == NUMBER_ROUNDED || b.kind == NUMBER_ROUNDED ? NUMBER_ROUNDED : NUMBER_WHOLE;
 }
 
 number int_number(ir_node *bits);
@@ -53,7 +62,8 @@ ir_node *real_of(lowerer *self, number of, gpuc_dtype precision);     // the nea
 
 ir_node *fits_int(lowerer *self, number whole);
 ir_node *truth_of(lowerer *self, number of);
-ir_node *bits_of(lowerer *self, number of); // JavaScript's ToInt32
+ir_node *bits_of(lowerer *self, number of);           // JavaScript's ToInt32
+ir_node *bits_if_finite(lowerer *self, number whole); // the same, for less, unless it is infinite or NaN
 
 // The low 32 bits, which are right if `*all_whole` holds. It is narrowed to say so.
 ir_node *exact_bits(lowerer *self, number of, ir_node **all_whole);

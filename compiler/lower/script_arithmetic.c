@@ -20,7 +20,7 @@ static bool cannot_wrap(lowerer *self, ir_op op, ir_node *a, ir_node *b) {
 // A sum takes its operands' estimates as they are, so that a loop of sums stays a reduction.
 static number combine_wholes(lowerer *self, ir_op op, number a, number b) {
     ir_program *program = self->program;
-    ir_node *first = bits_of(self, a), *second = bits_of(self, b);
+    ir_node *first = bits_if_finite(self, a), *second = bits_if_finite(self, b);
     ir_node *bits = ir_binary(program, op, first, second);
     if (a.kind <= NUMBER_INT && b.kind <= NUMBER_INT && cannot_wrap(self, op, first, second))
         return int_number(bits);
@@ -28,7 +28,7 @@ static number combine_wholes(lowerer *self, ir_op op, number a, number b) {
     bool takes_estimates = op != IR_MUL && precision == GPUC_F32;
     first = (takes_estimates ? estimate_of : real_of)(self, a, precision);
     second = (takes_estimates ? estimate_of : real_of)(self, b, precision);
-    number result = {.kind = NUMBER_WHOLE, .bits = bits, .real = ir_binary(program, op, first, second)};
+    number result = {.kind = whole_kind(a, b), .bits = bits, .real = ir_binary(program, op, first, second)};
     return is_constant(result, &(double){0}) ? narrow_on_host(self, result) : result;
 }
 
@@ -124,7 +124,7 @@ number round_number(lowerer *self, ir_op op, number of) {
     if (of.kind != NUMBER_MIXED)
         return whole;
     ir_node *bits = ir_select(program, ir_binary(program, IR_EQ, rounded, of.real), of.bits, whole.bits);
-    return narrow_on_host(self, (number){.kind = NUMBER_WHOLE, .bits = bits, .real = rounded});
+    return narrow_on_host(self, (number){.kind = NUMBER_ROUNDED, .bits = bits, .real = rounded});
 }
 
 static number sign_of(lowerer *self, number of) {
@@ -152,15 +152,19 @@ static number power_of(lowerer *self, number base, number exponent) {
     }
     ir_node *reals[] = {real_of(self, base, GPUC_F32), real_of(self, exponent, GPUC_F32)};
     number power = float_number(call_service(self, SERVICE_POWER, reals).parts[0]);
-    if (!is_whole(base) || exponent.kind > NUMBER_WHOLE)
+    if (!is_whole(base) || !is_whole(exponent))
         return power;
     ir_node *words[] = {ir_convert(program, GPUC_U32, base.bits), ir_convert(program, GPUC_U32, exponent.bits)};
     ir_node *bits = ir_convert(program, GPUC_I32, call_service(self, SERVICE_WRAPPING_POWER, words).parts[0]);
     bool is_natural = exponent.kind <= NUMBER_INT &&
                       !ir_decide(program, ir_with(program, IR_LT, interval_of(self, exponent.bits).low, 0));
     if (is_natural)
-        return narrow_on_host(self, (number){.kind = NUMBER_WHOLE, .bits = bits, .real = power.real});
+        return narrow_on_host(self, (number){.kind = whole_kind(base, exponent), .bits = bits, .real = power.real});
     bits = ir_select(program, ir_with(program, IR_LT, reals[1], 0), bits_of(self, power), bits);
+    if (whole_kind(base, exponent) == NUMBER_ROUNDED) {
+        ir_node *are_finite = magnitude_below(program, ir_binary(program, IR_ADD, reals[0], reals[1]), INFINITY);
+        bits = ir_select(program, are_finite, bits, bits_of(self, power));
+    }
     return (number){.kind = NUMBER_MIXED, .bits = bits, .real = power.real};
 }
 
@@ -172,7 +176,7 @@ static ir_node *index_of(lowerer *self, number of, ir_node *size) {
     ir_program *program = self->program;
     if ((is_whole(of) && !of.is_exact) || (of.left && of.op == IR_DIV) || is_on_host(of)) {
         of = narrow_on_host(self, round_number(self, IR_TRUNC, of));
-        return ir_select(program, fits_int(self, of), bits_of(self, of), ir_int(program, INT32_MAX));
+        return ir_select(program, fits_int(self, of), bits_if_finite(self, of), ir_int(program, INT32_MAX));
     }
     ir_node *fits = ir_with(program, IR_LT, ir_unary(program, IR_ABS, of.real), INT64_C(1) << 31);
     bool needs_bits = has_more_bits(of) && size && ir_exceeds(program, size, 1 << 24);

@@ -28,7 +28,7 @@ ir_node *load_number(lowerer *self, const place *element, ir_list indexes) {
 static ir_list parts_to_store(lowerer *self, const place *array, number given) {
     ir_list parts = {0};
     learn_kind(self, array->learnt, array->kind, given);
-    add_parts(self, &parts, given, array->kind == NUMBER_WHOLE ? NUMBER_MIXED : array->kind);
+    add_parts(self, &parts, given, has_estimate(array->kind) ? NUMBER_MIXED : array->kind);
     return parts;
 }
 

@@ -24,7 +24,7 @@ static bool is_at_least(lowerer *self, number of, int least) {
 // A counter's range holds only while its loop runs, and a lane that has left the loop still computes with it.
 static ir_node *divide_ints(lowerer *self, ir_op op, number a, number b) {
     ir_program *program = self->program;
-    ir_node *dividend = bits_of(self, a), *divisor = bits_of(self, b);
+    ir_node *dividend = bits_if_finite(self, a), *divisor = bits_if_finite(self, b);
     if (ir_on_host(divisor) || !is_at_least(self, b, 1))
         return divide_integers(program, op, dividend, divisor);
     return ir_binary(program, op, dividend, ir_with(program, IR_MAX, divisor, 1));
@@ -33,7 +33,12 @@ static ir_node *divide_ints(lowerer *self, ir_op op, number a, number b) {
 static ir_node *divides_as_ints(lowerer *self, number a, number b) {
     ir_program *program = self->program;
     ir_node *both_fit = ir_binary(program, IR_AND, fits_int(self, a), fits_int(self, b));
-    return ir_binary(program, IR_AND, both_fit, ir_with(program, IR_NE, bits_of(self, b), 0));
+    return ir_binary(program, IR_AND, both_fit, ir_with(program, IR_NE, bits_if_finite(self, b), 0));
+}
+
+static number_kind kind_of_division(lowerer *self, number a, number b) {
+    bool is_nonzero = is_at_least(self, b, 1) || (is_on_host(b) && ir_decide(self->program, truth_of(self, b)));
+    return is_nonzero ? whole_kind(a, b) : NUMBER_ROUNDED;
 }
 
 number whole_quotient(lowerer *self, ir_op rounding, number a, number b) {
@@ -41,7 +46,7 @@ number whole_quotient(lowerer *self, ir_op rounding, number a, number b) {
     a = narrow_on_host(self, a);
     b = narrow_on_host(self, b);
     bool is_positive = is_at_least(self, b, 1);
-    ir_node *dividend = bits_of(self, a), *divisor = bits_of(self, b);
+    ir_node *dividend = bits_if_finite(self, a), *divisor = bits_if_finite(self, b);
     ir_node *quotient = divide_ints(self, IR_DIV, a, b);
     if (rounding != IR_TRUNC && !(rounding == IR_FLOOR && is_positive && is_at_least(self, a, 0))) {
         // The fraction that was dropped has the remainder's sign times the divisor's.
@@ -57,7 +62,7 @@ number whole_quotient(lowerer *self, ir_op rounding, number a, number b) {
         return int_number(quotient);
     ir_node *real = ir_unary(program, rounding, divide_numbers(self, a, b).real);
     ir_node *bits = ir_select(program, divides_as_ints(self, a, b), quotient, whole_from_real(self, real).bits);
-    return (number){.kind = NUMBER_WHOLE, .bits = bits, .real = real};
+    return (number){.kind = kind_of_division(self, a, b), .bits = bits, .real = real};
 }
 
 // ---- Remainders
@@ -67,7 +72,7 @@ static number large_remainder(lowerer *self, ir_node *a_bits, number a, ir_node 
     ir_node *arguments[] = {ir_convert(program, GPUC_U32, a_bits), real_of(self, a, GPUC_F32),
                             ir_convert(program, GPUC_U32, b_bits), real_of(self, b, GPUC_F32)};
     value words = call_service(self, SERVICE_WHOLE_REMAINDER, arguments);
-    return (number){.kind = NUMBER_WHOLE,
+    return (number){.kind = is_whole(a) && is_whole(b) ? kind_of_division(self, a, b) : NUMBER_ROUNDED,
                     .bits = ir_convert(program, GPUC_I32, words.parts[0]),
                     .real = ir_compute(program, IR_BITCAST, GPUC_F32, words.parts[1], NULL, NULL)};
 }
@@ -91,9 +96,9 @@ static number remainder_of_wholes(lowerer *self, number a, number b) {
     ir_program *program = self->program;
     bool is_positive = is_at_least(self, b, 1);
     number rest = int_number(divide_ints(self, IR_REM, a, b));
-    if (a.kind == NUMBER_WHOLE || b.kind == NUMBER_WHOLE)
+    if (has_estimate(a.kind) || has_estimate(b.kind))
         return unless_large(self, ir_unary(program, IR_NOT, divides_as_ints(self, a, b)), rest, a, b);
-    number none = {.kind = NUMBER_WHOLE,
+    number none = {.kind = NUMBER_ROUNDED,
                    .bits = ir_int(program, 0),
                    .real = ir_constant(program, GPUC_F32, (scalar){.real = NAN})};
     return is_positive ? rest : select_number(self, ir_with(program, IR_EQ, bits_of(self, b), 0), none, rest);
