@@ -20,7 +20,7 @@ static bool has_identity(const tensor_storage *storage) {
 // ---- The table
 
 static tensor_storage *find(const gpuc_context *context, identity contents) {
-    tensor_storage *found = context->frozen.newest;
+    tensor_storage *found = context->frozen.newest[contents.low % FROZEN_BUCKETS];
     while (found && !identities_are_equal(found->freeze.contents, contents))
         found = found->freeze.next;
     return found;
@@ -37,11 +37,11 @@ void frozen_add(gpuc_context *context, tensor_storage *storage, identity content
     storage_freeze *freeze = &storage->freeze;
     storage->is_read_only = true;
     freeze->contents = contents;
-    freeze->next = context->frozen.newest;
-    freeze->link = &context->frozen.newest;
+    freeze->link = &context->frozen.newest[contents.low % FROZEN_BUCKETS];
+    freeze->next = *freeze->link;
     if (freeze->next)
         freeze->next->freeze.link = &freeze->next;
-    context->frozen.newest = storage;
+    *freeze->link = storage;
 }
 
 void frozen_forget(gpuc_context *context, tensor_storage *storage) {

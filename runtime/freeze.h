@@ -25,9 +25,14 @@ typedef struct storage_freeze {
     struct tensor_storage *next, **link; // in the context's table, if it is there
 } storage_freeze;
 
+// With this many, a search stays short even for the largest model that can be loaded.
+enum {
+    FROZEN_BUCKETS = 4096
+};
+
 // Starts zeroed. It holds none of its storage.
 typedef struct frozen_table {
-    struct tensor_storage *newest;
+    struct tensor_storage *newest[FROZEN_BUCKETS]; // by the low word of the identity
     uint64_t identities_given;
 } frozen_table;
 

@@ -22,10 +22,12 @@ typedef struct tensor_storage {
     bool is_file_backed; // `host` is in a mapping of a file
 
     // What graphs need to know of it. Traces go by their numbers, and 0 is none.
-    uint64_t traced_in; // it has no buffer, and stands for that trace's `traced_as`
-    uint64_t made_in;   // it was allocated while that trace was recording
-    uint64_t stale_in;  // it is a result of a graph that has since run inside that trace
-    int traced_as;
+    uint64_t traced_in;   // it has no buffer, and stands for that trace's `traced_as`
+    uint64_t made_in;     // it was allocated while that trace was recording
+    uint64_t stale_in;    // it is a result of a graph that has since run inside that trace
+    uint64_t captured_in; // the latest to begin of the traces that have a buffer for it, which is `captured_as`
+    uint64_t counted_in;  // that graph's statistics include it
+    int traced_as, captured_as;
     uint32_t pins; // graphs that launch on its buffer, which therefore cannot be exchanged
     bool is_blank; // it holds the zeros that it was allocated with
     storage_freeze freeze;

@@ -126,6 +126,44 @@ TEST(temporaries_share_memory_and_equal_calls_a_kernel) {
     gpuc_destroy_graph(graph);
 }
 
+// Each value is the difference of the two before it, so from 1 and 2 they are back at those every six steps.
+static gpuc_tensor *long_recurrence(gpuc_tensor *x) {
+    gpuc_tensor *older = x, *newer = gpuc_add(x, x);
+    for (int i = 0; i < 6 * 400; i++) {
+        gpuc_tensor *next = gpuc_sub(newer, older);
+        older = newer;
+        newer = next;
+    }
+    return newer;
+}
+
+CPU_TEST(thousands_of_temporaries_of_several_sizes_share_memory) {
+    static const struct {
+        const char *input, *output;
+        int64_t length;
+    } chains[] = {{"a", "p", 8}, {"b", "q", 190}, {"c", "r", 128}};
+    gpuc_value values[COUNT_OF(chains)];
+    for (size_t i = 0; i < COUNT_OF(chains); i++)
+        values[i] = GPUC_VALUE(counting(GPUC_SHAPE(chains[i].length)));
+    gpuc_graph *graph = gpuc_trace_begin(gpu);
+    for (size_t i = 0; i < COUNT_OF(chains); i++) {
+        gpuc_tensor *x = gpuc_graph_input(graph, chains[i].input, GPUC_F32, GPUC_SHAPE(chains[i].length));
+        gpuc_graph_output(graph, chains[i].output, long_recurrence(x));
+    }
+    CHECK_OK(gpuc_graph_compile(graph, UNFUSED));
+    CHECK_OK(gpuc_graph_run(graph, values, COUNT_OF(values)));
+    for (size_t i = 0; i < COUNT_OF(chains); i++) {
+        double *doubled = test_memory((size_t)chains[i].length, sizeof(double));
+        for (int j = 0; j < chains[i].length; j++)
+            doubled[j] = 2 * j;
+        gpuc_tensor *expected = gpuc_from_host(gpu, GPUC_F64, GPUC_SHAPE(chains[i].length), doubled);
+        CHECK(gpuc_allclose(gpuc_graph_result(graph, chains[i].output), expected, 0, 0, NULL));
+    }
+    // Three are alive at once. Those of 768 bytes are fitted first, and share rooms with those of 512 after that.
+    CHECK(gpuc_get_graph_stats(graph)->arena_bytes == 3 * (768 + 768 + 256));
+    gpuc_destroy_graph(graph);
+}
+
 TEST(an_unrolled_loop_over_slices_needs_few_kernels) {
     float rows[40][4];
     for (int i = 0; i < 40 * 4; i++)

@@ -59,11 +59,11 @@ def all_alive(count: int) -> bytes:
 
 
 MODELS = [
-    chain("element-wise nodes", 2000, "Add v# b -> s#", "Relu s# -> v@"),
-    chain("nodes that do not fuse", 2000, "Softmax v# -> v@"),
-    chain("layers with weights", 1000, "Mul v# w# -> p#", "Softmax p# -> s#", "Add s# v# -> v@", has_weights=True),
-    chain("folded weights", 1000, "Softmax w# -> s#", "Add v# s# -> p#", "Softmax p# -> v@", has_weights=True),
-    chain("one value with many readers", 1000, "Add a v# -> s#", "Softmax s# -> v@"),
-    chain("shape arithmetic", 2000, "Shape v# -> s#", "Reshape v# s# -> v@"),
-    Shape("values that stay alive, onnx", 1000, all_alive),
+    chain("element-wise nodes", 8000, "Add v# b -> s#", "Relu s# -> v@"),
+    chain("nodes that do not fuse", 8000, "Softmax v# -> v@"),
+    chain("layers with weights", 6000, "Mul v# w# -> p#", "Softmax p# -> s#", "Add s# v# -> v@", has_weights=True),
+    chain("folded weights", 6000, "Softmax w# -> s#", "Add v# s# -> p#", "Softmax p# -> v@", has_weights=True),
+    chain("one value with many readers", 6000, "Add a v# -> s#", "Softmax s# -> v@"),
+    chain("shape arithmetic", 8000, "Shape v# -> s#", "Reshape v# s# -> v@"),
+    Shape("values that stay alive, onnx", 6000, all_alive),
 ]

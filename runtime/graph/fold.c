@@ -295,22 +295,18 @@ static void discard_results(const folding *self) {
     }
 }
 
-static bool is_first_to_hold(const folding *self, int number) {
-    for (int i = 0; i < number; i++)
-        if (self->buffers[i].storage == self->buffers[number].storage)
-            return false;
-    return true;
-}
-
-// A buffer that no step writes has nothing in it to keep.
+// A buffer that no step writes has nothing in it to keep. Several may share their storage.
 static void keep_constants(const folding *self) {
-    for (int i = 0; i < self->graph->traced.buffer_count; i++) {
+    gpuc_graph *graph = self->graph;
+    for (int i = 0; i < graph->traced.buffer_count; i++) {
         graph_buffer *buffer = &self->buffers[i];
-        if (buffer->role != BUFFER_TEMPORARY || !self->of_buffer[i].is_constant || self->of_buffer[i].last_writer < 0)
-            continue;
-        buffer->role = BUFFER_CONSTANT;
-        if (buffer->storage && is_first_to_hold(self, i))
-            self->graph->stats.constant_bytes += buffer->bytes;
+        if (buffer->role == BUFFER_TEMPORARY && self->of_buffer[i].is_constant && self->of_buffer[i].last_writer >= 0) {
+            buffer->role = BUFFER_CONSTANT;
+            if (buffer->storage && buffer->storage->counted_in != graph->number)
+                graph->stats.constant_bytes += buffer->bytes;
+        }
+        if (buffer->storage)
+            buffer->storage->counted_in = graph->number;
     }
 }
 

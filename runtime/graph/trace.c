@@ -14,12 +14,31 @@ enum {
 
 // ---- Buffers
 
+static bool stands_for(const graph_buffer *buffer, buffer_role role, const tensor_storage *storage) {
+    return buffer->storage == storage && buffer->role == role && !buffer->is_joined;
+}
+
+// The storage as a rule knows the answer. It may not if a trace inside this one has captured it since.
 static int find_buffer(const gpuc_graph *graph, buffer_role role, const tensor_storage *storage) {
+    if (storage->captured_in < graph->number)
+        return NO_BUFFER;
+    if (storage->captured_in == graph->number &&
+        stands_for(&graph->traced.buffers[storage->captured_as], role, storage))
+        return storage->captured_as;
     for (int i = graph->traced.buffer_count - 1; i >= 0; i--)
-        if (graph->traced.buffers[i].storage == storage && graph->traced.buffers[i].role == role &&
-            !graph->traced.buffers[i].is_joined)
+        if (stands_for(&graph->traced.buffers[i], role, storage))
             return i;
     return NO_BUFFER;
+}
+
+// Gives `number`, which may be NO_BUFFER.
+static int note_capture(const gpuc_graph *graph, int number) {
+    tensor_storage *storage = number == NO_BUFFER ? NULL : graph->traced.buffers[number].storage;
+    if (storage && storage->captured_in <= graph->number) {
+        storage->captured_in = graph->number;
+        storage->captured_as = number;
+    }
+    return number;
 }
 
 static int find_state(const gpuc_graph *graph, const tensor_storage *storage) {
@@ -33,8 +52,8 @@ static int add_stored(gpuc_graph *graph, buffer_role role, tensor_storage *stora
         storage_release(graph->context, storage);
         return NO_BUFFER;
     }
-    return recording_add_buffer(
-        &graph->traced, (graph_buffer){.role = role, .bytes = storage->bytes, .storage = storage, .name = copy});
+    graph_buffer buffer = {.role = role, .bytes = storage->bytes, .storage = storage, .name = copy};
+    return note_capture(graph, recording_add_buffer(&graph->traced, buffer));
 }
 
 // It takes over a reference to the storage.
@@ -55,7 +74,7 @@ static int adopt_constant(gpuc_graph *graph, tensor_storage *storage) {
             continue;
         storage_release(graph->context, buffer->storage);
         buffer->storage = storage;
-        return i;
+        return note_capture(graph, i);
     }
     return NO_BUFFER;
 }
