@@ -217,3 +217,18 @@ TEST_ONCE(a_corrupt_file_is_refused_with_its_cause) {
         CHECK_ERROR(!gpuc_open_tokenizer(text_file("tokenizer.json", files[i][0])), GPUC_ERROR_FILE_FORMAT,
                     files[i][1]);
 }
+
+TEST_ONCE(a_stream_that_ran_out_of_memory_fails_to_its_end_and_then_serves_again) {
+    gpuc_tokenizer *tokenizer = gpuc_open_tokenizer(BYTE_LEVEL);
+    int32_t *ids = gpuc_tokenize(tokenizer, "a", 1, NULL, &(size_t){0});
+    gpuc_detokenizer *stream = gpuc_create_detokenizer(tokenizer, NULL);
+    int32_t id = ids ? ids[0] : -1;
+    memory_fail_after(0);
+    CHECK_ERROR(!gpuc_detokenizer_add(stream, id, NULL), GPUC_ERROR_OUT_OF_MEMORY, "memory");
+    CHECK(!gpuc_detokenizer_add(stream, id, NULL) && !gpuc_detokenizer_finish(stream, NULL));
+    const char *piece = gpuc_detokenizer_add(stream, id, NULL);
+    CHECK(piece && strcmp(piece, "a") == 0);
+    gpuc_destroy_detokenizer(stream);
+    gpuc_free(ids);
+    gpuc_close_tokenizer(tokenizer);
+}

@@ -55,7 +55,7 @@ GPUC_API gpuc_detokenizer *gpuc_create_detokenizer(const gpuc_tokenizer *tokeniz
 GPUC_API void gpuc_destroy_detokenizer(gpuc_detokenizer *stream);
 
 // The characters that this id completes, which may be none; and at the end whatever was held back, after which a new
-// text begins. Each is valid until the next call.
+// text begins. Each is valid until the next call. Once memory has run out, they fail up to the end of that text.
 GPUC_API const char *gpuc_detokenizer_add(gpuc_detokenizer *stream, int32_t id, size_t *length);
 GPUC_API const char *gpuc_detokenizer_finish(gpuc_detokenizer *stream, size_t *length);
 

@@ -148,5 +148,8 @@ const char *gpuc_detokenizer_finish(gpuc_detokenizer *stream, size_t *length) {
     release_characters(stream, true);
     stream->has_begun = false;
     stream->stripped = 0;
-    return ready_text(stream, GPUC_OK, length);
+    const char *rest = ready_text(stream, GPUC_OK, length);
+    if (!rest)
+        free_buffers(stream); // with the failure that they remember
+    return rest;
 }
