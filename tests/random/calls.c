@@ -1,6 +1,7 @@
 // The numbers, shapes and views that a specimen is called with.
 #include "tests/random/specimen.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,6 +21,14 @@ const int8_t *element_pool(void) {
         pool[i] = (int8_t)((int)((dice >> 33) % (2 * LARGEST_ELEMENT + 1)) - LARGEST_ELEMENT);
     }
     return pool;
+}
+
+float stored_element(const input *array, int64_t index) {
+    int64_t place = (array->salt + index) % POOL_SIZE;
+    float number = element_pool()[place];
+    if (array->special_every == 0 || place % array->special_every != 0)
+        return number;
+    return fabsf(number) < 3 ? NAN : number * INFINITY;
 }
 
 // The second call gets a plan for any sizes. The third tries that plan's guards: some of its extents are far smaller,
@@ -64,6 +73,12 @@ size_t threads_in(const specimen *self, int call) {
     for (int axis = 0; axis < self->rank; axis++)
         count *= (size_t)extent_in(self, call, (extent)axis);
     return count;
+}
+
+gpuc_dtype output_dtype(const specimen *self, int number) {
+    if (self->programs[number].type == INT && !self->is_script)
+        return GPUC_I32;
+    return self->is_double ? GPUC_F64 : GPUC_F32;
 }
 
 size_t result_count(const specimen *self) {

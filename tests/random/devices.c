@@ -92,7 +92,7 @@ static gpuc_tensor *quantised_storage(gpuc_context *context, const input *array,
     float *scales = needed(malloc((size_t)groups * sizeof(float)));
     for (int64_t i = 0; i < count; i++) {
         int factor = 1 + (int)(i / QUANTISED_GROUP % 2);
-        codes[i] = (int8_t)(factor * element_pool()[(array->salt + i) % POOL_SIZE]);
+        codes[i] = (int8_t)(factor * (int)stored_element(array, i));
         scales[i / QUANTISED_GROUP] = 1.0F / (float)factor;
     }
     gpuc_tensor *storage = gpuc_from_quantized(gpuc_from_host(context, GPUC_U8, GPUC_SHAPE(count), codes),
@@ -105,20 +105,17 @@ static gpuc_tensor *quantised_storage(gpuc_context *context, const input *array,
 
 static gpuc_tensor *plain_storage(gpuc_context *context, const input *array, int64_t count) {
     size_t size = (size_t)dtypes[array->stored_as].size;
-    char encoded[2 * LARGEST_ELEMENT + 1][sizeof(float)], *bytes = needed(malloc((size_t)count * size));
-    for (int32_t value = -LARGEST_ELEMENT; value <= LARGEST_ELEMENT; value++)
-        element_convert(&value, GPUC_I32, encoded[value + LARGEST_ELEMENT], array->stored_as);
-    const int8_t *pool = element_pool();
-    for (size_t i = 0; i < (size_t)count; i++)
-        memcpy(bytes + i * size, encoded[pool[((size_t)array->salt + i) % POOL_SIZE] + LARGEST_ELEMENT], size);
+    char *bytes = needed(malloc((size_t)count * size));
+    for (int64_t i = 0; i < count; i++)
+        element_convert(&(float){stored_element(array, i)}, GPUC_F32, bytes + (size_t)i * size, array->stored_as);
     gpuc_tensor *storage = gpuc_from_host(context, array->stored_as, GPUC_SHAPE(count), bytes);
     free(bytes);
     return storage;
 }
 
 static gpuc_tensor *moated_output(gpuc_context *context, const specimen *self, int call, int number) {
-    gpuc_dtype dtype = self->programs[number].type == INT && !self->is_script ? GPUC_I32 : GPUC_F32;
-    gpuc_tensor *storage = gpuc_zeros(context, dtype, GPUC_SHAPE((int64_t)threads_in(self, call) + MOAT));
+    gpuc_shape shape = GPUC_SHAPE((int64_t)threads_in(self, call) + MOAT);
+    gpuc_tensor *storage = gpuc_zeros(context, output_dtype(self, number), shape);
     return gpuc_view(storage, shape_in(self, call), NULL, 0);
 }
 

@@ -50,7 +50,7 @@ static const operation operations[] = {
     {INT,   {INT, INT},           ANY,     "($0 * 1103515245 + $1)", "(Math.imul($0, 1103515245) + $1 | 0)", NULL},
     {INT,   {INT, INT},           ANY,     NULL, "($0 >>> $1 | 0)", NULL},
     {INT,   {INT},                ANY,     "(int)($0 * 16807L % 2147483647)", "($0 * 16807 % 2147483647)", NULL},
-    {INT,   {FLOAT},              FIRST,   "(int)$0", "($0 | 0)", NULL},
+    {INT,   {FLOAT},              FIRST,   "(int)$0", "($0 | 0)", "saturated($0)"},
     {INT,   {UINT},               ANY,     "(int)$0", NULL, NULL},
     {INT,   {LONG},               ANY,     "(int)($0 >> 7)", NULL, NULL},
     {INT,   {INT},                ANY,     "(int)(int8_t)$0", "($0 << 24 >> 24)", NULL},
@@ -99,7 +99,10 @@ node *fitted(generator *self, node *value, double bound) {
     const char *pattern = value->type == INT      ? "($0 % #)"
                           : self->made->is_script ? "(($0 | 0) % #)"
                                                   : "(float)((int)$0 % #)";
-    return VALUE(self, value->type, modulus, filled(self, pattern, '#', spelled(self, "%d", modulus)), value);
+    node *made = VALUE(self, value->type, modulus, filled(self, pattern, '#', spelled(self, "%d", modulus)), value);
+    if (value->type == FLOAT && !self->made->is_script)
+        made->plain = spelled(self, "(float)(saturated($0) %% %d)", modulus);
+    return made;
 }
 
 static double bound_by(bound_rule rule, node *const parts[MOST_PARTS]) {
@@ -125,6 +128,8 @@ static node *applied(generator *self, const operation *row, node *parts[MOST_PAR
         *largest = fitted(self, *largest, (*largest)->bound - 1);
     }
     double bound = row->type == BOOL ? 1 : bound_by(row->rule, parts);
+    if (self->special_every && !is_script && row->type == INT && row->operands[0] == FLOAT)
+        bound = LARGEST_INT; // which an infinity becomes
     node *made = new_node(self, row->type, bound, is_script ? row->in_script : row->in_c, parts);
     made->plain = is_script ? NULL : row->in_plain_c;
     if (bound < LARGEST_INT)

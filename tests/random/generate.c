@@ -149,6 +149,7 @@ static program write_program(generator *self, const char *nest, unsigned hidden)
 
 static void choose_form(generator *self) {
     static const int workgroup_sizes[] = {1, 6, 12, 16, 24, 32, 33, 64, 96, WIDEST_WORKGROUP};
+    static const int special_spacings[] = {7, 61, 499, 4999};
     specimen *made = self->made;
     const family *bias = self->family;
     made->family = bias->name;
@@ -163,6 +164,8 @@ static void choose_form(generator *self) {
     self->has_literal_sizes = made->call_count == 1 && one_in(self, 4);
     self->has_transposes = one_in(self, 2);
     self->has_halves = bias->reuse == REUSE_AS_PRODUCT && one_in(self, 3);
+    made->is_double = !made->is_script && made->delivery != ADDED_ATOMICALLY && one_in(self, 6);
+    self->special_every = one_in(self, 4) ? PICK(self, special_spacings) : 0;
     self->tameness = bias->reuse != REUSE_BY_CHANCE && one_in(self, 2) ? 12 : 1;
 }
 

@@ -70,8 +70,9 @@ typedef struct generator {
     int longest_loop, serial;
     unsigned sides[2]; // of a product, as in `hidden`
     bool has_literal_sizes, has_transposes;
-    bool has_halves; // all of its floats are stored as f16, as matrix units want them
-    int tameness;    // how many times rarer than usual it makes oddities, any of which may stop a pass
+    bool has_halves;   // all of its floats are stored as f16, as matrix units want them
+    int special_every; // as in `input`
+    int tameness;      // how many times rarer than usual it makes oddities, any of which may stop a pass
     node *helpers;
     name names[MOST_NAMES];
     scope at;

@@ -2,6 +2,8 @@
 // input of about that shape. So most reads are inside their arrays, and windows and twists pass the edges.
 #include "tests/random/generator.h"
 
+#include "support/dtype.h"
+
 #include <string.h>
 
 typedef struct access {
@@ -92,6 +94,9 @@ static void lay_out(generator *self, input *array) {
         array->stored_as = narrow[roll(self, is_float ? 4 : 2)];
     else
         array->is_quantised = is_float && one_in(self, 10);
+    if (array->stored_as == GPUC_F32 && self->made->is_double && !array->is_quantised && !one_in(self, 4))
+        array->stored_as = GPUC_F64;
+    array->special_every = dtype_is_float(array->stored_as) && !array->is_quantised ? self->special_every : 0;
     for (int axis = 0; axis < array->rank; axis++) {
         array->order[axis] = axis;
         array->steps[axis] = oddly(self, 8) ? PICK(self, odd_steps) : 1;
@@ -134,7 +139,7 @@ node *load(generator *self, node_type type) {
         made.indexes[axis] = axis >= array->rank ? NULL : made.indexes[axis] ? made.indexes[axis] : made.indexes[0];
     node *element = new_node(self, array->type, LARGEST_ELEMENT,
                              spelled(self, "a%d%.*s", which, 4 * array->rank, "[$0][$1][$2][$3]"), made.indexes);
-    const char *cast = self->made->is_script || array->type == INT ? "" : "(float)";
+    const char *cast = self->made->is_script || array->type == FLOAT ? "" : "(int)";
     element->plain = spelled(self, "%sat%d(a%d%.*s)", cast, array->rank, which, 4 * array->rank, ", $0, $1, $2, $3");
     return as_type(self, element, type);
 }

@@ -4,6 +4,7 @@
 #include "tests/random/passes.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +50,13 @@ static void count_under(const char *name, const specimen *one) {
     *found = (struct row){name, found->programs + one->program_count, found->kernels + 1};
 }
 
+static bool has_special_values(const specimen *one) {
+    for (int i = 0; i < one->input_count; i++)
+        if (one->inputs[i].special_every)
+            return true;
+    return false;
+}
+
 static void count_specimen(const specimen *one) {
     count_under(agreed, one);
     count_under(place_name(one->place), one);
@@ -57,6 +65,8 @@ static void count_specimen(const specimen *one) {
     count_under(strcmp(one->schedule, "auto") == 0 ? "passes: all on" : "passes: some off", one);
     count_under(one->call_count > 1 ? "sizes: changing" : "sizes: fixed", one);
     count_under(one->has_destinations ? "destinations: given" : "destinations: none", one);
+    count_under(one->is_double ? "floats: double" : "floats: single", one);
+    count_under(has_special_values(one) ? "inputs: some NaN or infinite" : "inputs: finite", one);
     count_under(one->family, one);
     count_changes(one->program_count);
 }
@@ -113,7 +123,7 @@ static verdict judge(const specimen *one, const double *expected) {
         size_t threads = threads_in(one, call);
         for (int number = 0; number < one->program_count; number++, actual += threads, expected += threads)
             for (size_t i = 0; i < threads && !found.differs; i++)
-                if (actual[i] != expected[i])
+                if (actual[i] != expected[i] && !(isnan(actual[i]) && isnan(expected[i])))
                     found = (verdict){GPUC_OK, true, call, number, i, actual[i], expected};
     }
     free(results);

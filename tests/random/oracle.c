@@ -28,8 +28,10 @@ bool oracle_is_installed(bool is_script) {
 
 static void print_view(const specimen *self, int call, int which, text *out) {
     view seen = view_in(self, call, &self->inputs[which]);
-    text_format(out, self->is_script ? "a%d = {start: %" PRId64 ", sizes: [" : "a%d = (view){%" PRId64 ", {", which,
-                self->inputs[which].salt + seen.offset);
+    text_format(out,
+                self->is_script ? "a%d = {start: %" PRId64 ", specialEvery: %d, sizes: ["
+                                : "a%d = (view){%" PRId64 ", %d, {",
+                which, self->inputs[which].salt + seen.offset, self->inputs[which].special_every);
     for (int axis = 0; axis < MOST_AXES; axis++)
         text_format(out, "%" PRId64 ", ", axis < seen.shape.rank ? seen.shape.sizes[axis] : 1);
     text_add(out, self->is_script ? "], strides: [" : "}, {");

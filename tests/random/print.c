@@ -33,6 +33,16 @@ static void add_indented(const text *lines, text *out) {
     }
 }
 
+static void widen_floats(text *lines) {
+    text wide = {0};
+    const char *rest = text_string(lines);
+    for (const char *found; (found = strstr(rest, "float")); rest = found + strlen("float"))
+        text_format(&wide, "%.*sdouble", (int)(found - rest), rest);
+    text_add(&wide, rest);
+    text_free(lines);
+    *lines = wide;
+}
+
 static bool loads_from(const node *tree, int which) {
     bool found = tree->pattern[0] == 'a' && tree->pattern[1] == '0' + which;
     for (int i = 0; i < MOST_PARTS && !found; i++)
@@ -130,6 +140,8 @@ void print_kernel(const specimen *self, text *out) {
         print_void_kernel(self, &lines);
     else if (self->program_count > 1)
         print_returning_kernel(self, &lines);
+    if (self->is_double)
+        widen_floats(&lines);
     add_indented(&lines, out);
     text_free(&lines);
 }
@@ -159,7 +171,7 @@ static void print_sizes(const int64_t *sizes, int count, text *out) {
 static void print_input(const input *array, view seen, text *out) {
     text_format(out, " %s%s[", array->is_quantised ? "quantised " : "", dtypes[array->stored_as].name);
     for (int64_t i = 0; i < seen.stored && i < MOST_LISTED; i++)
-        text_format(out, "%s%d", i ? ", " : "", element_pool()[(array->salt + i) % POOL_SIZE]);
+        text_format(out, "%s%.0f", i ? ", " : "", stored_element(array, i));
     text_add(out, seen.stored > MOST_LISTED ? ", ...]@" : "]@");
     print_sizes(seen.shape.sizes, array->rank, out);
     print_sizes(seen.strides, array->rank, out);
@@ -189,13 +201,13 @@ void print_case(const specimen *self, int call, const double *expected, text *ou
     for (int i = 0; i < EXTENT_COUNT; i++)
         text_format(out, " %d", extent_in(self, call, (extent)i));
     for (int i = 0; i < self->program_count && self->delivery != RETURNED; i++) {
-        text_add(out, self->programs[i].type == INT ? " i32" : " f32");
+        text_format(out, " %s", dtypes[output_dtype(self, i)].name);
         print_sizes(shape.sizes, shape.rank, out);
     }
     text_add(out, " --shape=");
     print_sizes(shape.sizes, shape.rank, out);
     if (expected && threads_in(self, call) <= MOST_LISTED) {
-        text_format(out, "\n//! gives %s", self->programs[0].type == INT && !self->is_script ? "i32" : "f32");
+        text_format(out, "\n//! gives %s", dtypes[output_dtype(self, 0)].name);
         print_results(shape, 0, &expected, out);
     }
     text_add(out, "\n");

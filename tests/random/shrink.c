@@ -58,12 +58,15 @@ static void shrink_settings(shrinker *self) {
     TRY(self, loop_limit, 0);
     if (strcmp(self->best->schedule, "auto") != 0)
         TRY(self, schedule, "auto");
+    TRY(self, is_double, false);
+    TRY(self, has_destinations, false);
     if (!self->best->workgroup_size)
         TRY(self, delivery, RETURNED);
     for (int i = 0; i < self->best->input_count; i++) {
         if (!uses_input(self->best, i))
             continue;
         TRY(self, inputs[i].is_quantised, false);
+        TRY(self, inputs[i].special_every, 0);
         TRY(self, inputs[i].stored_as, simpler.inputs[i].type == INT ? GPUC_I32 : GPUC_F32);
         TRY(self, inputs[i].lead, 0);
         for (int axis = 0; axis < self->best->inputs[i].rank; axis++) {

@@ -1,8 +1,8 @@
 // A *specimen* is one kernel with its calls. It holds a batch of *programs*, each of which gives an output of its own,
 // so that they share the cost of a compile. A program is a tree of text.
 //
-// Every float in a program is a whole number of at most 2^24, and so is every part of a sum in any order. So floats
-// must match the oracle exactly, as integers do, however they are scheduled.
+// Every finite float in a program is a whole number of at most 2^24, and so is every part of a sum in any order. So
+// floats must match the oracle exactly, as integers do, however they are scheduled.
 #ifndef TESTS_RANDOM_SPECIMEN_H
 #define TESTS_RANDOM_SPECIMEN_H
 
@@ -61,6 +61,7 @@ typedef struct input {
     int steps[MOST_AXES];                      // 1 where it is dense, and otherwise 2, -1 or 0
     int lead;                                  // elements of storage before the view
     int salt;                                  // element k of the storage is number (salt + k) of the pool
+    int special_every;                         // if not 0, numbers of the pool this far apart are NaN or infinite
 } input;
 
 // How the programs' values reach the host. Adding to zeros shows a thread that runs twice.
@@ -81,6 +82,7 @@ typedef struct specimen {
     uint64_t seed;
     const char *family;
     bool is_script; // in the GPU.js form
+    bool is_double; // the kernel says `double` wherever the oracle says `float`
     delivery delivery;
     bool has_destinations; // what is returned goes into existing tensors
 
@@ -110,11 +112,13 @@ typedef struct view {
 
 // The numbers that inputs are made of, from -LARGEST_ELEMENT to LARGEST_ELEMENT.
 const int8_t *element_pool(void);
+float stored_element(const input *array, int64_t index);
 
 int extent_in(const specimen *self, int call, extent which);
 view view_in(const specimen *self, int call, const input *array);
 gpuc_shape shape_in(const specimen *self, int call);
 size_t threads_in(const specimen *self, int call);
+gpuc_dtype output_dtype(const specimen *self, int number);
 
 // Results are in the order of calls, then of programs, then of threads.
 size_t result_count(const specimen *self);

@@ -16,10 +16,22 @@ static struct {
 
 // ---- Arithmetic. A double or a long holds each operand exactly, and the result goes back to the first one's type.
 
-#define min(a, b) ((__typeof__(a))fmin(a, b))
-#define max(a, b) ((__typeof__(a))fmax(a, b))
+#define min(a, b) ((__typeof__(a))lesser(a, b))
+#define max(a, b) ((__typeof__(a))greater(a, b))
 #define QUOTIENT(a, b) ((__typeof__(a))quotient(a, b))
 #define REMAINDER(a, b) ((__typeof__(a))leftover(a, b))
+
+static double lesser(double a, double b) {
+    return isunordered(a, b) ? NAN : fmin(a, b);
+}
+
+static double greater(double a, double b) {
+    return isunordered(a, b) ? NAN : fmax(a, b);
+}
+
+static int saturated(float a) {
+    return isnan(a) ? 0 : (int)fmin(fmax(a, INT32_MIN), INT32_MAX);
+}
 
 static long quotient(long a, long b) {
     return b ? a / b : 0;
@@ -36,18 +48,21 @@ static int magnitude(long a) {
 // ---- Inputs
 
 typedef struct view {
-    int start, sizes[4], strides[4];
+    int start, special_every, sizes[4], strides[4];
 } view;
 
 static int8_t pool[1 << 16];
 static view a0, a1, a2, a3, a4, a5, a6, a7, a8, a9;
 static int n0, n1, n2, n3, n4, n5;
 
-static int element(const view *a, uint i, uint j, uint k, uint l) {
+static float element(const view *a, uint i, uint j, uint k, uint l) {
     if (i >= a->sizes[0] || j >= a->sizes[1] || k >= a->sizes[2] || l >= a->sizes[3])
         return 0;
-    return pool[(a->start + i * a->strides[0] + j * a->strides[1] + k * a->strides[2] + l * a->strides[3]) %
-                sizeof pool];
+    int place =
+        (a->start + i * a->strides[0] + j * a->strides[1] + k * a->strides[2] + l * a->strides[3]) % sizeof pool;
+    if (!a->special_every || place % a->special_every)
+        return pool[place];
+    return pool[place] > 2 ? INFINITY : pool[place] < -2 ? -INFINITY : NAN;
 }
 
 #define at1(a, i) element(&a, i, 0, 0, 0)

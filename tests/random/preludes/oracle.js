@@ -7,10 +7,13 @@ const results = files.openSync(process.argv[3], 'w');
 const position = globalThis.thread = {x: 0, y: 0, z: 0};
 let a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, n0, n1, n2, n3, n4, n5;
 
-function at4({start, sizes, strides}, i, j, k, l) {
+function at4({start, specialEvery, sizes, strides}, i, j, k, l) {
     if (i < 0 || j < 0 || k < 0 || l < 0 || i >= sizes[0] || j >= sizes[1] || k >= sizes[2] || l >= sizes[3])
         return 0;
-    return pool[(start + i * strides[0] + j * strides[1] + k * strides[2] + l * strides[3]) % pool.length];
+    const place = (start + i * strides[0] + j * strides[1] + k * strides[2] + l * strides[3]) % pool.length;
+    if (!specialEvery || place % specialEvery)
+        return pool[place];
+    return pool[place] > 2 ? Infinity : pool[place] < -2 ? -Infinity : NaN;
 }
 
 const at1 = (a, i) => at4(a, i, 0, 0, 0);
