@@ -220,7 +220,7 @@ CPU_TEST(the_disk_may_be_full_at_any_step_of_saving) {
 
 CPU_TEST(the_system_may_refuse_a_descriptor_a_mapping_a_thread_or_a_process) {
     unsigned errors = STATUS(IO) | STATUS(COMPILE) | STATUS(OUT_OF_MEMORY);
-    run_sweep((sweep){FAULT_SYSTEM_LIMIT, .errors = errors, .is_cold = true}, JOBS(&graph_job));
+    run_sweep((sweep){FAULT_SYSTEM_LIMIT, .errors = errors, .is_cold = true}, JOBS(&script_job, &graph_job));
     run_sweep((sweep){FAULT_SYSTEM_LIMIT, .errors = errors, .samples = 2},
               JOBS(&operators_job, &onnx_job, &tensor_files_job, &image_job, &tokenizer_job));
 }
