@@ -46,6 +46,11 @@ class Row:
     def speedup(self) -> float:
         return median_ratio(self.rounds["pytorch"], self.rounds["gpuc"])
 
+    @property
+    def speedup_unconverted(self) -> float | None:
+        times = self.rounds.get("gpuc, unconverted")
+        return median_ratio(self.rounds["pytorch"], times) if times else None
+
 
 COLUMNS: list[Column[Row]] = [
     ("Model", lambda row: row.model),
@@ -54,6 +59,7 @@ COLUMNS: list[Column[Row]] = [
     ("gpuc, µs", lambda row: figure(statistics.median(row.rounds["gpuc"]), scale=1e6)),
     ("PyTorch, µs", lambda row: figure(statistics.median(row.rounds["pytorch"]), scale=1e6)),
     ("Times as fast", lambda row: figure(row.speedup, "×")),
+    ("Unconverted", lambda row: figure(row.speedup_unconverted, "×")),
     ("Compile, ms", lambda row: figure(row.compile_ms)),
 ]
 
@@ -84,6 +90,20 @@ class Operator:
     def __call__(self) -> None:
         result = self.function(*self.arguments)
         self.context.require(result)
+        self.library.gpuc_release(result)
+
+    def is_row_major(self) -> bool:
+        result = self.function(*self.arguments)
+        answer = bool(self.library.gpuc_is_contiguous(result))
+        self.library.gpuc_release(result)
+        return answer
+
+    def call_and_convert(self) -> None:
+        """Stores the result in row-major order, as PyTorch does."""
+        result = self.function(*self.arguments)
+        converted = self.library.gpuc_contiguous(result)
+        self.context.require(converted)
+        self.library.gpuc_release(converted)
         self.library.gpuc_release(result)
 
     def wait(self) -> None:
@@ -120,6 +140,9 @@ def race(context: Context, model: str, case: Case, options: Namespace) -> Row:
             "gpuc": repeated(ours, ours.wait, calls),
             "pytorch": repeated(lambda: case.pytorch(*tensors), torch.cuda.synchronize if on_gpu else int, calls),
         }
+        if not ours.is_row_major():
+            rivals["gpuc, unconverted"] = rivals["gpuc"]
+            rivals["gpuc"] = repeated(ours.call_and_convert, ours.wait, calls)
         rounds = interleave(rivals, Effort(3, 0) if options.quick else Effort(7, 1.5))
         error = ours.error(expected)
     rounds = {rival: [seconds / calls for seconds in times] for rival, times in rounds.items()}

@@ -59,6 +59,8 @@ SIGNATURES: dict[str, list[Any]] = {
     "gpuc_from_host": [c_void_p, c_void_p, c_int, Shape, c_void_p],
     "gpuc_read": [c_int, c_void_p, c_int, c_void_p, c_size_t],
     "gpuc_tensor_shape": [Shape, c_void_p],
+    "gpuc_is_contiguous": [c_bool, c_void_p],
+    "gpuc_contiguous": [c_void_p, c_void_p],
     "gpuc_release": [None, c_void_p],
     "gpuc_tensor_value": [Value, c_void_p],
     "gpuc_int_value": [Value, c_int64],
