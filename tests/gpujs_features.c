@@ -154,3 +154,18 @@ TEST(chunks_lose_no_row_where_a_float_quotient_would) {
         CHECK_THAT(rows == ROWS, "it counted %.0f rows", rows);
     }
 }
+
+// Unless it is split, this is more than lavapipe runs.
+TEST(a_sum_of_whole_products_is_a_reduction) {
+    gpuc_kernel *kernel = gpuc_create_kernel(gpu, "function(a) {\n"
+                                                  "    let sum = 0;\n"
+                                                  "    for (let i = 0; i < a.length; i++) {\n"
+                                                  "        const cell = Math.floor(a[i]);\n"
+                                                  "        if (cell + 1 > 3) sum += cell * (cell + 1);\n"
+                                                  "    }\n"
+                                                  "    return sum;\n"
+                                                  "}");
+    gpuc_tensor *numbers = gpuc_view(FLOATS(2.5F, 3.5F), GPUC_SHAPE(100000), (int64_t[]){0}, 1);
+    gpuc_set_output(kernel, 1);
+    CHECK_VALUES(gpuc_call(kernel, numbers), 1200000);
+}

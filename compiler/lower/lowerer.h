@@ -136,7 +136,7 @@ typedef struct lowerer {
     bool is_repeated; // an earlier round was thrown away
     bool has_learnt;  // so this one will be
     LIST(lesson *) to_be_mixed;
-    int estimates_tested;
+    int estimates_tested;       // of those that may have drifted
     const struct drift *drifts; // of the loops that have closed
 } lowerer;
 

@@ -183,8 +183,25 @@ ir_node *estimate_of(lowerer *self, number of, gpuc_dtype precision) {
     return ir_convert(self->program, precision, of.real ? of.real : of.bits);
 }
 
+// Whether it may have been through a loop. That is assumed of one whose history takes more than the budget to read.
+static bool may_have_drifted(const ir_node *real, int *budget) {
+    if (ir_on_host(real) || !dtype_is_float(real->type))
+        return false;
+    if (real->op == IR_LOAD)
+        return !ir_array_is_buffer(real->array);
+    if (!(ir_ops[real->op].flags & PURE) || --*budget < 0)
+        return true;
+    for (int i = 0; i < real->operands.count; i++)
+        if (may_have_drifted(ir_operand(real, i), budget))
+            return true;
+    return false;
+}
+
 // Its bits differ from it by a multiple of 2^32, so they are near its estimate only if that multiple is 0.
 ir_node *fits_int(lowerer *self, number whole) {
+    enum {
+        LONGEST_HISTORY = 64
+    };
     ir_program *program = self->program;
     if (whole.kind < NUMBER_WHOLE)
         return ir_bool(program, true);
@@ -192,7 +209,7 @@ ir_node *fits_int(lowerer *self, number whole) {
         return ir_binary(program, IR_AND,
                          ir_binary(program, IR_LE, real_constant(program, whole.real, -0x1p31), whole.real),
                          is_below(program, whole.real, 0x1p31));
-    self->estimates_tested += !is_on_host(whole);
+    self->estimates_tested += may_have_drifted(whole.real, &(int){LONGEST_HISTORY});
     ir_node *gap = ir_binary(program, IR_SUB, whole.real, ir_convert(program, whole.real->type, whole.bits));
     return magnitude_below(program, gap, 0x1p31);
 }

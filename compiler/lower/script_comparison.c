@@ -63,7 +63,7 @@ number extreme_of(lowerer *self, ir_op op, number a, number b) {
     gpuc_dtype precision = precision_for(a, b);
     ir_node *real = ir_binary(program, op, real_of(self, a, precision), real_of(self, b, precision));
     number_kind kind = joint_kind(a, b);
-    if (kind > NUMBER_WHOLE && (precision == GPUC_F64 || (is_exact_in_float(self, a) && is_exact_in_float(self, b))))
+    if (kind >= NUMBER_FLOAT && (precision == GPUC_F64 || (is_exact_in_float(self, a) && is_exact_in_float(self, b))))
         return float_number(real);
     if (meet_as_floats(self, a, b))
         return whole_from_real(self, real);
