@@ -27,10 +27,6 @@ test-peers:
 	@$(or $(PEERS_PYTHON),$(TEST_PEERS)/bin/python) -B -m tests.peers $(BUILD)/libgpuc.so $(TESTS)
 
 $(TEST_PEERS)/installed: tests/peers/requirements.txt
-	@echo "Installing PyTorch and NumPy in $(TEST_PEERS)"
-	@$(PYTHON) -m venv --clear $(TEST_PEERS)
-	@$(TEST_PEERS)/bin/pip install --quiet --disable-pip-version-check --only-binary :all: -r $<
-	@touch $@
 
 .PHONY: test-install test-docs
 test-install:
