@@ -66,7 +66,7 @@ $make BUILD="$built" VULKAN_SDK="$sdk" report-programs
 rm -rf "$folder"
 stage=$folder/stage
 mkdir -p "$stage/lib" "$stage/spare" "$stage/bench"
-for program in gpuc libgpuc.so tests bench-gpu; do
+for program in gpuc libgpuc.so tests random-programs bench-gpu; do
     add "$built/$program" build
 done
 ln -s libgpuc.so "$stage/build/libgpuc.so.0"
