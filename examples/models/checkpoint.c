@@ -100,9 +100,10 @@ double real_setting(const checkpoint *files, const char *key, double least, doub
 
 void expect_setting(const checkpoint *files, const char *key, const char *expected) {
     json_t *wanted = json_loads(expected, JSON_DECODE_ANY, NULL);
-    if (setting(files, key) && !json_equal(setting(files, key), wanted))
-        stop("%s/config.json: only models whose '%s' is %s are supported", files->folder, key, expected);
+    bool differs = setting(files, key) && !json_equal(setting(files, key), wanted);
     json_decref(wanted);
+    if (differs)
+        stop("%s/config.json: only models whose '%s' is %s are supported", files->folder, key, expected);
 }
 
 // ---- Weights
