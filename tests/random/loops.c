@@ -34,6 +34,8 @@ static const loop_form divergent_loops[] = {
     {"for (` # = $2 & 3; # < $1; #++) {\n$0}\n", true},
     {"for (` # = 0; # < $1 - ($2 & 7); #++) {\n$0}\n", true},
     {"for (` # = $2 & 1; # < $1; # += 2) {\n$0}\n", true},
+    // Ranges overestimate its trips, so a loop limit that it just reaches is tested at run time.
+    {"for (` # = 0; # < $1 + ($2 & 3) - ($2 & 7); #++) {\n$0}\n", true},
 };
 // clang-format on
 
