@@ -22,14 +22,17 @@ static const char *const exchanges[] = {
     "int @ = subgroup_shuffle($0, $1);\n",
     "int @ = (int)subgroup_ballot($0 > $1);\n",
 };
-// NOLINTEND(bugprone-suspicious-missing-comma)
 
 // Here $1 is a block, which all the threads enter or none does.
 static const char *const enclosures[] = {
     "for (int @ = 0; @ < 2 + this.group.x % 2; @++) {\n$1}\n",
     "if (this.group.x % 2 == 0) {\n$1}\n",
     "shared int @_s[#];\n@_s[this.local.x] = $0;\nbarrier();\nif (@_s[# - 1] & 1) {\n$1}\n",
+    "shared int @_s[#];\n@_s[this.local.x] = $0;\nbarrier();\nint @_n = @_s[0] & 3;\n"
+    "for (int @ = 0; @ < @_n; @++) {\n$1}\n",
+    "shared int @_s[#];\n@_s[this.local.x] = $0;\nbarrier();\nfor (int @ = 1; @ <= (@_s[0] & 7); @ *= 2) {\n$1}\n",
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 // A shared array starts at zero each time that its declaration is reached, which the oracle has to be told.
 static node *spell_out(generator *self, const char *pattern, const char *stem, node *first, node *second) {
