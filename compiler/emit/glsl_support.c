@@ -62,6 +62,14 @@ static const char *const texts[NEED_COUNT] = {
                         "    return float(1u + (first_group >> 31));\n"
                         "}\n",
 
+    // These change no bit.
+    [NEED_OPAQUE_FLOATS] = "float opaque(float x) {\n"
+                           "    return uintBitsToFloat(floatBitsToUint(x) | first_group >> 31);\n"
+                           "}\n",
+    [NEED_OPAQUE_DOUBLES] = "double opaque(double x) {\n"
+                            "    return packDouble2x32(unpackDouble2x32(x) | first_group >> 31);\n"
+                            "}\n",
+
     [NEED_DIVIDE_FLOATS] = DIVIDE("float", "", "8e37"),
     [NEED_DIVIDE_DOUBLES] = DIVIDE("double", "lf", "4e307"),
 

@@ -139,6 +139,23 @@ static bool is_zero_in_arithmetic(const ir_node *node, const ir_node *operand) {
     return is_arithmetic && dtype_is_float(node->type) && operand->op == IR_CONSTANT && operand->value.bits == 0;
 }
 
+// A driver may find a zero where the compiler sees none, as in x ^ x, and then take a quotient to be anything it likes.
+static bool may_be_zero_in_quotient(const ir_node *node, const ir_node *operand) {
+    if (node->op != IR_DIV || !dtype_is_float(node->type) || operand->op == IR_CONSTANT)
+        return false;
+    const ir_node *divisor = ir_operand(node, 1);
+    return divisor->op != IR_CONSTANT || divisor->value.real == 0;
+}
+
+static const char *with_zero_hidden(glsl_writer *self, const ir_node *node, int which) {
+    const ir_node *operand = ir_operand(node, which);
+    const char *written = glsl_operand(self, node, which);
+    if (!is_zero_in_arithmetic(node, operand) && !may_be_zero_in_quotient(node, operand))
+        return written;
+    self->needs[operand->type == GPUC_F32 ? NEED_OPAQUE_FLOATS : NEED_OPAQUE_DOUBLES] = true;
+    return job_format(self->job, "opaque(%s)", written);
+}
+
 static const char *placeholder(glsl_writer *self, const ir_node *node, const char *const *operands, char letter) {
     if (letter == 't')
         return glsl_type(self, node->type);
@@ -159,10 +176,7 @@ const char *glsl_fill(glsl_writer *self, const char *pattern, const ir_node *nod
 
 const char *glsl_computation(glsl_writer *self, const ir_node *node) {
     const char *operands[3] = {0};
-    for (int i = 0; i < node->operands.count; i++) {
-        bool is_hidden = is_zero_in_arithmetic(node, ir_operand(node, i));
-        self->needs[NEED_OPAQUE_ONE] |= is_hidden;
-        operands[i] = is_hidden ? "(opaque_one() - 1.0)" : glsl_operand(self, node, i);
-    }
+    for (int i = 0; i < node->operands.count; i++)
+        operands[i] = with_zero_hidden(self, node, i);
     return glsl_fill(self, pattern_for(self, node), node, operands);
 }
