@@ -227,6 +227,22 @@ TEST(what_cannot_run_as_a_workgroup_is_refused) {
     }
 }
 
+TEST(a_workgroup_may_have_nothing_to_do_but_wait) {
+    static const char *const sources[] = {
+        "void k(out int y[n]) shape(n) workgroup(64) { barrier(); }",
+        "void k(out int y[n]) shape(n) workgroup(6) { barrier(); y[n] = 1; }",
+        "void k(out int y[n]) shape(n) workgroup(64) { for (int i = 0; i < n; i++) barrier(); }",
+        "void k(out int y[n]) shape(n) workgroup(64) { subgroup_add(y[0]); }",
+    };
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        gpuc_kernel *kernel = gpuc_create_kernel(gpu, sources[i]);
+        gpuc_tensor *y = INTS(4, 5, 6);
+        CHECK_THAT(gpuc_call(kernel, y), "%s: %s", sources[i], gpuc_last_error()->message);
+        CHECK_VALUES(y, 4, 5, 6);
+        gpuc_destroy_kernel(kernel);
+    }
+}
+
 // ---- The examples, each of which checks itself against plain C
 
 TEST(the_histogram_the_compaction_and_the_sort_are_right) {

@@ -76,12 +76,6 @@ static ir_node *assign_launch(ir_program *program, ir_node *launch) {
     return ir_close_parallel(program, grid);
 }
 
-// A launch with nothing left to do, whose results turned out to be unused, is dropped.
 void assign_grid(ir_program *program) {
-    int kept = 0;
-    for (int i = 0; i < program->launches.count; i++)
-        if (ir_body(program->launches.items[i])->first)
-            program->launches.items[kept++] = program->launches.items[i];
-    program->launches.count = kept;
     ir_replace_launches(program, assign_launch);
 }

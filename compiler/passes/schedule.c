@@ -115,6 +115,17 @@ static void require_shallow(ir_program *program, const ir_node *launch) {
                        MAX_CONTROL_DEPTH);
 }
 
+// Any pass may take the last of a launch's work: results turn out to be unused, or a barrier to order nothing.
+static void drop_idle_launches(ir_program *program) {
+    int kept = 0;
+    for (int i = 0; i < program->launches.count; i++) {
+        const ir_region *body = ir_body(program->launches.items[i]);
+        if (body->first || body->yields.count > 0)
+            program->launches.items[kept++] = program->launches.items[i];
+    }
+    program->launches.count = kept;
+}
+
 void schedule(ir_program *program, const kernel_call *call) {
     program->is_changing = call->is_changing;
     program->is_exported = call->is_exported;
@@ -124,6 +135,7 @@ void schedule(ir_program *program, const kernel_call *call) {
         if (!applies || (passes[i].switched_by & call->signature.passes_off))
             continue;
         passes[i].run(program);
+        drop_idle_launches(program);
         ir_verify(program, passes[i].name);
     }
     for (int i = 0; i < program->launches.count; i++)
