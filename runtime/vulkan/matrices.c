@@ -150,7 +150,7 @@ static gpuc_status run_trial(device *opened, device_program *program, float *sum
 static gpuc_status try_matrices(vulkan_device *self) {
     float sums[LARGEST_SIZE * LARGEST_SIZE] = {0};
     trial made = {.owner = self};
-    compile_job job = {.source = {"<trial>", trial_source}};
+    compile_job job = {.source = {.file = "<trial>", .text = trial_source}};
     gpuc_status status = job_run(&job, load_trial, &made);
     arena_free(&job.memory);
     spirv_tools_free(&made.tools);

@@ -73,7 +73,8 @@ static bool name_producer(onnx_loader *loader) {
 }
 
 static bool read_model(gpuc_onnx *model, file_piece file, const char *path, const gpuc_onnx_options *options) {
-    onnx_loader loader = {.model = model, .options = options, .files = {path, options->data_root}};
+    onnx_loader loader = {
+        .model = model, .options = options, .files = {.model_path = path, .root = options->data_root}};
     gpuc_scope scope = gpuc_scope_begin(model->context);
     loader.source = wire_unpack(&wire__model__descriptor, file.bytes, file.size, &loader.scratch);
     bool is_read = loader.source && onnx_build(&loader) && name_producer(&loader) && check_support(model) &&

@@ -42,7 +42,7 @@ static void read_replace(loader *self, const json_t *component) {
 }
 
 static void read_prepend(loader *self, const json_t *component) {
-    add_step(self, (step){STEP_PREPEND, .prepend = {kept_field(self, component, "prepend")}});
+    add_step(self, (step){STEP_PREPEND, .prepend = {.prefix = kept_field(self, component, "prepend")}});
 }
 
 // ---- Pre-tokenizers
