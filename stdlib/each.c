@@ -2,26 +2,8 @@
 
 #include "stdlib/shapes.h"
 
-// A shape, and the strides with which each tensor follows it. They are 0 where it is broadcast.
-typedef struct walk {
-    gpuc_shape shape;
-    int count;
-    int64_t strides[MAX_EACH_ARGUMENTS + 1][GPUC_MAX_RANK];
-} walk;
-
-static walk walk_together(gpuc_tensor *const *tensors, int count) {
-    walk all = {.count = count};
-    for (int i = 0; i < count; i++) {
-        gpuc_shape own = gpuc_tensor_shape(tensors[i]);
-        shape_broadcast(&all.shape, &own);
-    }
-    for (int i = 0; i < count; i++)
-        broadcast_strides(tensors[i], all.shape.rank, all.strides[i]);
-    return all;
-}
-
 // The first of those with the most elements, where what a view repeats counts once.
-static int find_largest(const walk *all) {
+static int find_largest(const tensor_walk *all) {
     int largest = 0;
     int64_t most = 0;
     for (int i = 0; i < all->count; i++) {
@@ -34,39 +16,15 @@ static int find_largest(const walk *all) {
     return largest;
 }
 
-static bool continues(const walk *merged, const walk *all, int axis) {
-    int last = merged->shape.rank - 1;
-    for (int i = 0; i < all->count && last >= 0; i++)
-        if (merged->strides[i][last] != all->strides[i][axis] * all->shape.sizes[axis])
-            return false;
-    return last >= 0;
-}
-
-static walk merge_axes(const walk *all, gpuc_axes order) {
-    walk merged = {.shape.sizes = {1}, .count = all->count};
-    for (int place = 0; place < order.count; place++) {
-        int axis = (int)order.list[place];
-        if (all->shape.sizes[axis] == 1)
-            continue;
-        if (!continues(&merged, all, axis))
-            merged.shape.sizes[merged.shape.rank++] = 1;
-        merged.shape.sizes[merged.shape.rank - 1] *= all->shape.sizes[axis];
-        for (int i = 0; i < all->count; i++)
-            merged.strides[i][merged.shape.rank - 1] = all->strides[i][axis];
-    }
-    merged.shape.rank = merged.shape.rank > 0 ? merged.shape.rank : 1;
-    return merged;
-}
-
 // An axis that it is broadcast along gets the size 1, which shows the scheduler that threads share its loads.
-static gpuc_value following(const walk *merged, int which, gpuc_tensor *tensor) {
+static gpuc_value following(const tensor_walk *merged, int which, gpuc_tensor *tensor) {
     gpuc_shape shape = merged->shape;
     for (int axis = 0; axis < shape.rank; axis++)
         shape.sizes[axis] = merged->strides[which][axis] != 0 ? shape.sizes[axis] : 1;
     return GPUC_VALUE(gpuc_view(tensor, shape, merged->strides[which], 0));
 }
 
-static gpuc_tensor *call_merged(each_call call, const walk *merged, const gpuc_value *arguments, size_t count) {
+static gpuc_tensor *call_merged(each_call call, const tensor_walk *merged, const gpuc_value *arguments, size_t count) {
     gpuc_context *context = NULL;
     int next = 0;
     gpuc_value destination = call.destination ? following(merged, next++, call.destination) : GPUC_VALUE(GPUC_NONE);
@@ -86,7 +44,7 @@ static gpuc_tensor *call_merged(each_call call, const walk *merged, const gpuc_v
 }
 
 gpuc_tensor *call_for_each(each_call call, const gpuc_value *arguments, size_t count) {
-    gpuc_tensor *tensors[MAX_EACH_ARGUMENTS + 1] = {call.destination};
+    gpuc_tensor *tensors[MAX_WALKERS] = {call.destination};
     int tensor_count = call.destination != NULL;
     for (size_t i = 0; i < count; i++) {
         if (arguments[i].kind != GPUC_VALUE_TENSOR)
@@ -95,14 +53,14 @@ gpuc_tensor *call_for_each(each_call call, const gpuc_value *arguments, size_t c
             return NULL;
         tensors[tensor_count++] = arguments[i].as.tensor;
     }
-    walk all = walk_together(tensors, tensor_count);
+    tensor_walk all = walk_together(tensors, tensor_count);
     if (shape_check(&all.shape) != GPUC_OK)
         return NULL;
     if (shape_count(&all.shape) == 0)
         return call.destination ? call.destination
                                 : unwritten(gpuc_tensor_context(tensors[0]), call.result_type, all.shape);
     gpuc_axes order = storage_order(all.shape, all.strides[call.destination ? 0 : find_largest(&all)]);
-    walk merged = merge_axes(&all, order);
+    tensor_walk merged = merge_axes(&all, order);
     gpuc_tensor *result = call_merged(call, &merged, arguments, count);
     if (!result || call.destination)
         return result;

@@ -3,10 +3,10 @@
 #ifndef STDLIB_EACH_H
 #define STDLIB_EACH_H
 
-#include "stdlib/operation.h"
+#include "stdlib/walk.h"
 
 enum {
-    MAX_EACH_ARGUMENTS = 8
+    MAX_EACH_ARGUMENTS = MAX_WALKERS - 1 // the other is a destination
 };
 
 typedef struct each_call {

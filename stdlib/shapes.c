@@ -1,5 +1,7 @@
 #include "stdlib/shapes.h"
 
+#include "stdlib/walk.h"
+
 #include <stdlib.h>
 
 extern const char embedded_copy[];
@@ -159,14 +161,6 @@ gpuc_axes storage_order(gpuc_shape shape, const int64_t *strides) {
 
 // ---- Views
 
-void broadcast_strides(const gpuc_tensor *x, int rank, int64_t *strides) {
-    gpuc_shape from = gpuc_tensor_shape(x);
-    for (int axis = 0; axis < rank; axis++) {
-        int own = axis - (rank - from.rank);
-        strides[axis] = own < 0 || from.sizes[own] == 1 ? 0 : gpuc_tensor_strides(x)[own];
-    }
-}
-
 gpuc_tensor *broadcast(gpuc_tensor *x, gpuc_shape shape) {
     if (!x)
         return NULL;
@@ -233,9 +227,16 @@ bool has_view(const gpuc_tensor *x, gpuc_shape shape) {
     return gpuc_tensor_count(x) == 0 || gpuc_is_contiguous(x) || find_strides(x, shape, (int64_t[GPUC_MAX_RANK]){0});
 }
 
+// A copy then has long rows to fill its vectors and tiles with: to convert an image's channels is one plain transpose.
+static gpuc_tensor *with_fewest_axes(gpuc_tensor *x) {
+    tensor_walk all = walk_together(&x, 1);
+    tensor_walk merged = merge_axes(&all, all_axes(all.shape));
+    return gpuc_view(x, merged.shape, merged.strides[0], 0);
+}
+
 gpuc_tensor *row_major(gpuc_tensor *x, gpuc_shape shape) {
     if (gpuc_tensor_count(x) > 0 && !gpuc_is_contiguous(x))
-        x = CALL_KERNEL(KERNEL(copy, flatten), gpuc_tensor_dtype(x), NULL, GPUC_VALUE(x));
+        x = CALL_KERNEL(KERNEL(copy, flatten), gpuc_tensor_dtype(x), NULL, GPUC_VALUE(with_fewest_axes(x)));
     return gpuc_view(x, shape, NULL, 0);
 }
 

@@ -54,9 +54,6 @@ gpuc_axes storage_order(gpuc_shape shape, const int64_t *strides);
 
 // ---- Views
 
-// The strides of x among the last of `rank` axes, with 0 wherever it would be broadcast.
-void broadcast_strides(const gpuc_tensor *x, int rank, int64_t *strides);
-
 // Whether reshaped() would make no copy.
 bool has_view(const gpuc_tensor *x, gpuc_shape shape);
 

@@ -181,6 +181,29 @@ TEST(pad_agrees_with_plain_c) {
 
 // ---- Rearranging
 
+// Each element of the storage holds its own place.
+static void check_copy_of_view(gpuc_shape shape, const int64_t *strides, int64_t offset) {
+    double *expected = test_memory(count_of(shape), sizeof(double));
+    for (size_t i = 0; i < count_of(shape); i++) {
+        int64_t indexes[GPUC_MAX_RANK];
+        indexes_of(shape, i, indexes);
+        expected[i] = (double)offset;
+        for (int axis = 0; axis < shape.rank; axis++)
+            expected[i] += (double)(indexes[axis] * strides[axis]);
+    }
+    gpuc_tensor *copy = gpuc_contiguous(gpuc_view(counting(GPUC_SHAPE(700)), shape, strides, offset));
+    CHECK(gpuc_is_contiguous(copy));
+    CHECK_RESULT(copy, GPUC_F32, shape, expected, 0, "contiguous");
+}
+
+TEST(a_copy_joins_only_the_axes_that_follow_on_in_memory) {
+    check_copy_of_view(GPUC_SHAPE(1, 20, 5, 7), (int64_t[]){3, 1, 140, 20}, 0);     // channels last
+    check_copy_of_view(GPUC_SHAPE(1, 20, 5, 6), (int64_t[]){3, 1, 140, 20}, 20);    // with a column cut off
+    check_copy_of_view(GPUC_SHAPE(20, 5, 1, 7), (int64_t[]){1, -140, 9, -20}, 680); // backwards on both axes
+    check_copy_of_view(GPUC_SHAPE(20, 5, 1, 7), (int64_t[]){1, 140, 9, -20}, 120);  // and on one
+    check_copy_of_view(GPUC_SHAPE(2, 3, 5, 7), (int64_t[]){0, 0, 7, 1}, 4);         // repeated
+}
+
 TEST(tile_repeats_the_last_axes) {
     gpuc_tensor *x = counting(GPUC_SHAPE(2, 2));
     CHECK_VALUES(gpuc_tile(x, GPUC_SHAPE(2)), 0, 1, 0, 1, 2, 3, 2, 3);
