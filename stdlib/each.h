@@ -3,6 +3,7 @@
 #ifndef STDLIB_EACH_H
 #define STDLIB_EACH_H
 
+#include "stdlib/operation.h"
 #include "stdlib/walk.h"
 
 enum {

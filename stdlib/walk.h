@@ -2,7 +2,7 @@
 #ifndef STDLIB_WALK_H
 #define STDLIB_WALK_H
 
-#include "stdlib/operation.h"
+#include "runtime/shape.h"
 
 enum {
     MAX_WALKERS = 9

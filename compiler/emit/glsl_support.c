@@ -56,13 +56,13 @@ static const char *const texts[NEED_COUNT] = {
                      "    return uvec2(low, address.y + high + carry);\n"
                      "}\n",
 
-    // Despite `precise`, a driver may take int(float(x)), double(float(x)) or x + 0.0 for x, and x * 0.0 for 0.0. It
-    // cannot where a number is involved that it does not know.
+    // Despite `precise`, a driver may take int(float(x)) or double(float(x)) for x. It cannot where a number is
+    // involved that it does not know.
     [NEED_OPAQUE_ONE] = "float opaque_one() {\n"
                         "    return float(1u + (first_group >> 31));\n"
                         "}\n",
 
-    // These change no bit.
+    // Likewise it may take x + 0.0 for x, and x * 0.0 or x / 0.0 for 0.0. These hide a number, and change no bit of it.
     [NEED_OPAQUE_FLOATS] = "float opaque(float x) {\n"
                            "    return uintBitsToFloat(floatBitsToUint(x) | first_group >> 31);\n"
                            "}\n",
