@@ -15,7 +15,7 @@ test-matrix:
 
 # The operators' tables in full: every suite whose file can tell that GPUC_TEST_ALL is set.
 .PHONY: test-operators test-peers
-FULL_SUITES = $(basename $(notdir $(shell grep -l 'tests_everything\|EACH_TYPE' tests/*.c | xargs grep -l 'TEST(')))
+FULL_SUITES = $(basename $(notdir $(shell grep -l 'tests_everything\|EACH_TYPE' tests/*.c | xargs grep -l '^[A-Z_]*TEST[^A-Za-z_]')))
 test-operators:
 	@GPUC_TEST_ALL=1 $(MAKE) --no-print-directory test TESTS='$(or $(TESTS),$(FULL_SUITES))'
 
